@@ -1,0 +1,1 @@
+"""A Mersenne primality tester for GIMPS."""

@@ -1,0 +1,1 @@
+"""OpenCL devices: finding them and building programs for them."""

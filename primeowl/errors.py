@@ -1,0 +1,17 @@
+"""Failures that reach the user as one message, without a traceback."""
+
+
+class PrimeowlError(Exception):
+    """The message names the cause and, where there is one, the remedy."""
+
+
+class SettingError(PrimeowlError):
+    """An option or input that cannot work."""
+
+
+class DeviceError(PrimeowlError):
+    """The device or its driver failed."""
+
+
+class DeviceHungError(DeviceError):
+    """Queued work did not finish in time. Any further call into the driver may block for ever."""

@@ -1,0 +1,1 @@
+"""The mathematics of the weighted transform; nothing here needs a device."""
