@@ -1,0 +1,66 @@
+"""What is slow to find out again, kept between runs. A cache that is damaged, full or read-only only costs time."""
+
+import hashlib
+import os
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+_DIGEST_BYTES = hashlib.sha256().digest_size
+_ENTRIES_KEPT = 1000  # of each kind
+
+
+def folder() -> Path:
+    return platformdirs.user_cache_path("primeowl", appauthor=False)
+
+
+def key_of(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:40]
+
+
+def load(kind: str, key: str) -> bytes | None:
+    """The stored bytes, or None when they are absent or damaged."""
+    try:
+        entry = (folder() / kind / key).read_bytes()
+    except OSError:
+        return None
+    content = entry[_DIGEST_BYTES:]
+    return content if entry[:_DIGEST_BYTES] == _digest(key, content) else None
+
+
+def store(kind: str, key: str, content: bytes) -> None:
+    write_file(kind, key, _digest(key, content) + content)
+
+
+def forget(kind: str, key: str) -> None:
+    with suppress(OSError):
+        (folder() / kind / key).unlink()
+
+
+def write_file(kind: str, name: str, content: bytes) -> Path | None:
+    """Put a file in the cache folder, whole or not at all; None when that is not possible."""
+    path = folder() / kind / name
+    draft_name = f"{name}.{os.getpid()}.{threading.get_ident()}"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.with_name(draft_name).write_bytes(content)
+        path.with_name(draft_name).replace(path)
+    except OSError:
+        forget(kind, draft_name)
+        return None
+    _drop_oldest(path.parent)
+    return path
+
+
+def _digest(key: str, content: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + content).digest()
+
+
+def _drop_oldest(shelf: Path) -> None:
+    with suppress(OSError):  # another process may be pruning too
+        entries = list(shelf.iterdir())
+        if len(entries) > _ENTRIES_KEPT:
+            for entry in sorted(entries, key=lambda entry: entry.stat().st_mtime)[:-_ENTRIES_KEPT]:
+                entry.unlink()

@@ -1,0 +1,51 @@
+"""Build OpenCL programs, and keep their binaries."""
+
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+
+import pyopencl as cl
+
+from primeowl.device import cache
+from primeowl.device.discover import Device
+from primeowl.errors import DeviceError
+
+_BINARIES = "binaries"
+
+
+class BuildError(DeviceError):
+    """The driver's compiler refused a program."""
+
+    def __init__(self, log: str) -> None:
+        errors = [line.strip() for line in log.splitlines() if "error" in line.lower()]
+        super().__init__("the kernels do not build" + (f" ({errors[0][:200]})" if errors else ""))
+        self.log = log
+
+
+def program_key(device: Device, source: str, options: Sequence[str]) -> str:
+    return cache.key_of(device.fingerprint, *options, source)
+
+
+def build(context: cl.Context, device: Device, source: str, options: Sequence[str]) -> cl.Program:
+    """The built program. A driver's compiler may abort the process, so a new source is first built in a child."""
+    # pocl has a cache of its own, and asking it for a binary compiles every kernel a second time.
+    if device.platform == "pocl":
+        return _compile(cl._cl._Program(context, source), device, options)
+    key = program_key(device, source, options)
+    if binary := cache.load(_BINARIES, key):
+        with suppress(cl.Error, BuildError):
+            return _compile(cl._cl._Program(context, [device.handle], [binary]), device, options)
+    program = _compile(cl._cl._Program(context, source), device, options)
+    with suppress(cl.Error):
+        cache.store(_BINARIES, key, bytes(program.binaries[program.devices.index(device.handle)]))
+    return program
+
+
+def _compile(program: cl._cl._Program, device: Device, options: Sequence[str]) -> cl.Program:
+    """Takes pyopencl's bare program, since its wrapper adds a second cache and leaves failed sources on disk."""
+    try:
+        with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+            program.build(" ".join(["-w", *options]).encode(), [device.handle])  # some compilers print warnings
+    except cl.Error as error:
+        raise BuildError(str(error)) from error
+    return cl.Program(program)

@@ -1,0 +1,49 @@
+"""Wait for a device without spinning a core, and not for ever."""
+
+import time
+
+import pyopencl as cl
+
+from primeowl.device.discover import Device
+from primeowl.errors import DeviceError, DeviceHungError
+
+GPU_LIMIT_SECONDS = 60.0
+CPU_LIMIT_SECONDS = 600.0  # a CPU runtime may compile at the first launch, and take many seconds over one squaring
+
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 50e-6, 2e-3
+_PAUSE_SHARE = 1 / 25  # of the time waited so far: the most that oversleeping adds
+_LONGEST_TICK = 1.0
+
+
+class Stopwatch:
+    """Time spent polling. A long gap between readings is a suspended machine or process, and hardly counts."""
+
+    def __init__(self) -> None:
+        self._last_reading = time.monotonic()
+        self._seconds = 0.0
+
+    def read(self) -> float:
+        now = time.monotonic()
+        self._seconds += min(now - self._last_reading, _LONGEST_TICK)
+        self._last_reading = now
+        return self._seconds
+
+
+def wait(event: cl.Event, device: Device) -> None:
+    """Return once `event` is complete. Polls, because finish() spins a core on NVIDIA and cannot time out."""
+    limit = GPU_LIMIT_SECONDS if device.target.is_gpu else CPU_LIMIT_SECONDS
+    stopwatch = Stopwatch()
+    try:
+        if (queue := event.command_queue) is not None:
+            queue.flush()
+        while (status := event.command_execution_status) > cl.command_execution_status.COMPLETE:
+            waited = stopwatch.read()
+            if waited > limit:
+                raise DeviceHungError(
+                    f"No answer from {device} for {limit:g} s. Check its cooling, clocks and driver, then start again."
+                )
+            time.sleep(min(max(waited * _PAUSE_SHARE, _SHORTEST_PAUSE), _LONGEST_PAUSE))
+    except cl.Error as error:
+        raise DeviceError(f"Lost {device}: {error}") from error
+    if status < 0:
+        raise DeviceError(f"Work failed on {device} with OpenCL error {status}")
