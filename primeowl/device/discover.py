@@ -103,7 +103,7 @@ def _target(handle: cl.Device) -> Target:
         compute_units=handle.max_compute_units,
         max_group=min(handle.max_work_group_size, handle.max_work_item_sizes[0]),
         local_bytes=handle.local_mem_size,
-        memory_bytes=handle.global_mem_size,
+        memory_bytes=max(handle.global_mem_size, handle.max_mem_alloc_size),  # rusticl may report a total of 0
         max_buffer_bytes=handle.max_mem_alloc_size,
         has_fp64="cl_khr_fp64" in extensions,
         vector_doubles=max(1, handle.native_vector_width_double),

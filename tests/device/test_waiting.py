@@ -1,0 +1,44 @@
+import threading
+from types import SimpleNamespace
+
+import pyopencl as cl
+import pytest
+
+from primeowl.device import waiting
+from primeowl.errors import DeviceError, DeviceHungError
+
+COMPLETE = cl.command_execution_status.COMPLETE
+
+
+@pytest.fixture
+def gate(pocl):
+    return cl.UserEvent(cl.Context([pocl.handle]))
+
+
+def test_wait_returns_once_the_work_is_done(pocl, gate):
+    work = cl.enqueue_marker(cl.CommandQueue(gate.context), wait_for=[gate])
+    threading.Timer(0.1, gate.set_status, [COMPLETE]).start()
+    waiting.wait(work, pocl)
+    assert work.command_execution_status == COMPLETE
+
+
+def test_work_that_never_ends_is_a_hung_device(pocl, gate, monkeypatch):
+    monkeypatch.setattr(waiting, "CPU_LIMIT_SECONDS", 0.1)
+    work = cl.enqueue_marker(cl.CommandQueue(gate.context), wait_for=[gate])
+    with pytest.raises(DeviceHungError, match="No answer from device"):
+        waiting.wait(work, pocl)
+    gate.set_status(COMPLETE)
+
+
+def test_work_that_fails_is_an_error(pocl, gate):
+    gate.set_status(-5)
+    with pytest.raises(DeviceError, match="error -5"):
+        waiting.wait(gate, pocl)
+
+
+def test_a_suspended_machine_is_not_a_hung_device(monkeypatch):
+    readings = iter([0.0, 0.5, 30_000.0])
+    monkeypatch.setattr(waiting, "time", SimpleNamespace(monotonic=lambda: next(readings)))
+    stopwatch = waiting.Stopwatch()
+    assert stopwatch.read() == 0.5
+    assert stopwatch.read() < waiting.GPU_LIMIT_SECONDS
