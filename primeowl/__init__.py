@@ -1,1 +1,29 @@
-"""A Mersenne primality tester for GIMPS."""
+"""A Mersenne primality tester for GIMPS.
+
+>>> import primeowl
+>>> primeowl.prp(521).is_prime
+True
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from primeowl.errors import PrimeowlError
+from primeowl.version import __version__
+
+if TYPE_CHECKING:
+    from primeowl.engine.api import Engine, EngineOptions
+    from primeowl.library import ll, open_engine, prp
+    from primeowl.model import Result
+
+__all__ = ["Engine", "EngineOptions", "PrimeowlError", "Result", "__version__", "ll", "open_engine", "prp"]
+
+# Loaded on first use, so that importing one module of the package does not load the rest.
+_HOMES = {"Engine": "engine.api", "EngineOptions": "engine.api", "Result": "model"}
+_HOMES |= dict.fromkeys(("ll", "open_engine", "prp"), "library")
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'primeowl' has no attribute {name!r}")
+    return getattr(import_module(f"primeowl.{_HOMES[name]}"), name)

@@ -1,0 +1,76 @@
+"""Moves work from a folder that machines share to a worker's own file, so that no crash doubles or drops a line.
+
+The line is first written to a claim in the pool, and nobody else takes a claimed line. The claim's name is kept beside
+the worker's file, and the worker completes an interrupted move before it runs anything.
+"""
+
+import logging
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from primeowl.errors import SettingError
+from primeowl.files.locks import locked
+from primeowl.files.text import read_lines, write_lines
+from primeowl.files.worklines import parse_line
+from primeowl.files.worktodo import WorkFile, in_turn
+from primeowl.model import Assignment
+from primeowl.stop import Stop
+
+log = logging.getLogger(__name__)
+
+
+class Pool:
+    def __init__(self, folder: Path, local: WorkFile, stop: Stop) -> None:
+        self.work = WorkFile(folder / "worktodo.txt", stop)
+        self._claims = folder / "claims"
+        self._local = local
+        self._ticket = local.path.with_name(f".{local.path.name}.claim")
+        self._stop = stop
+
+    def take(self, smallest_first: bool, wanted: Callable[[Assignment], bool]) -> bool:
+        """Move the next wanted line; False if there is none."""
+        self.work.merge_additions()
+        with locked(self._ticket, self._stop):
+            self._complete_move()
+            with self.work.editing() as pool:
+                claimed = [work for claim in self._claims.glob("*.txt") for work in _read_claim(claim)]
+                free = (
+                    work for work in in_turn(pool.assignments, smallest_first) if not any(map(work.same_work, claimed))
+                )
+                chosen = next(filter(wanted, free), None)
+                if chosen is None:
+                    return False
+                name = uuid.uuid4().hex
+                write_lines(self._ticket, [name])
+                write_lines(self._claims / f"{name}.txt", [pool.line_of(chosen), "\n"])
+            self._complete_move()
+        return True
+
+    def recover(self) -> None:
+        """Complete a move that a crash interrupted."""
+        if self._ticket.exists():
+            with locked(self._ticket, self._stop):
+                self._complete_move()
+
+    def _complete_move(self) -> None:
+        """Each step can be done again without harm."""
+        for name in read_lines(self._ticket):
+            claim = self._claims / f"{Path(name).name}.txt"
+            for assignment in _read_claim(claim):
+                self.work.remove(assignment)
+                with self._local.editing() as local:
+                    present = local.find(assignment)
+                    if not present or (assignment.aid and not present.aid):
+                        local.append(read_lines(claim))
+                log.info("Took %s %s from %s", assignment.kind.value, assignment.number, self.work.path)
+            with locked(self.work.path, self._stop):
+                claim.unlink(missing_ok=True)
+        self._ticket.unlink(missing_ok=True)
+
+
+def _read_claim(claim: Path) -> list[Assignment]:
+    with suppress(SettingError):
+        return [work for work in map(parse_line, read_lines(claim)) if work]
+    return []

@@ -1,0 +1,1 @@
+"""From the command line and config.txt to settings."""

@@ -1,0 +1,127 @@
+"""PRP and Cert: squarings under the Gerbicz check."""
+
+import logging
+import math
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from gmpy2 import mpz
+
+from primeowl.files.atomic import BackgroundWriter
+from primeowl.files.checkpoint import read_gerbicz
+from primeowl.files.saves import Saves
+from primeowl.mersenne import res64
+from primeowl.model import Assignment, Finish, GerbiczState
+from primeowl.runner.loop import Loop
+from primeowl.runner.proving import Prover
+from primeowl.runner.rig import Rig
+from primeowl.runner.session import Session
+from primeowl.tasks.failure import CheckError
+from primeowl.tasks.gerbicz import Chain, first_state, gerbicz_holds, open_chain, rebuild_residue
+
+log = logging.getLogger(__name__)
+
+WORK_PER_CHECK = 300  # in the time of one check: with a multiplication in each block, under 1% in all
+
+
+class GerbiczLoop(Loop[GerbiczState, Chain]):
+    _final: mpz
+
+    def __init__(
+        self, session: Session, work: Assignment, rig: Rig, writer: BackgroundWriter, seed: mpz, prover: Prover | None
+    ) -> None:
+        config = session.config
+        super().__init__(session, work, rig, Saves(config.folder, work, read_gerbicz, config.saves_kept), writer)
+        self._seed = seed
+        self._prover = prover
+        self._last_check_seconds = 0.0
+        self._started = False
+
+    def first_state(self) -> GerbiczState:
+        return first_state(self.exponent, self._seed, self.session.config.block)
+
+    @contextmanager
+    def walk(self) -> Iterator[Chain]:
+        while self.good.residue is None:
+            self._check_loaded()
+        if self._started:
+            log.info("Going back to iteration %d", self.good.k)
+        else:
+            self._started = True
+            log.info("OK %9d on-load: blockSize %d, %016x", self.good.k, self.good.block, self.good.res64)
+            if self._prover:
+                self._prover.plan(self.good.k)
+            if self.remaining() >= 2 * WORK_PER_CHECK * self.good.block:
+                self.check_at = self.good.k + 2 * self.good.block  # a bad device or size shows at once
+        with open_chain(self.pacer, self.good) as chain:
+            yield chain
+
+    def checkable(self, k: int) -> int:
+        return k + -k % self.good.block
+
+    def savable_k(self, walker: Chain) -> int:
+        return min(walker.boundary, self._last_boundary)
+
+    def snapshot(self, walker: Chain) -> GerbiczState:
+        return walker.snapshot() if walker.k <= self._last_boundary else self.last_savable
+
+    def marks(self, k: int) -> Iterable[int]:
+        return self._last_boundary, self.end, self._prover.next_point(k) if self._prover else 0
+
+    def visit(self, walker: Chain) -> None:
+        if self._prover and self._prover.needs(walker.k):
+            self._prover.record(walker.k, walker.take_residue())
+        if walker.k == self._last_boundary:
+            self.last_savable = walker.snapshot()
+        if walker.k == self.end:
+            self._final = walker.take_residue()
+
+    def check_seconds(self) -> float:
+        return max(self._last_check_seconds, self.good.block * self.pacer.seconds_per_step)
+
+    def check_gap(self) -> float:
+        return WORK_PER_CHECK * self.check_seconds() if self.pacer.seconds_per_step else math.inf
+
+    def check(self, state: GerbiczState, *, wait: bool) -> None:
+        started = time.monotonic()
+        self._require_identity(state)
+        self._last_check_seconds = time.monotonic() - started
+        roundoff = self.pacer.engine.roundoff()
+        self.passed(state, f"; round-off {roundoff:.3f}" if roundoff else "")
+
+    def finish(self, walker: Chain) -> Finish:
+        self._require_identity(walker.snapshot())
+        if walker.k >= self.injected_at:
+            raise CheckError("the check missed the injected error")
+        log.info("OK %s", self.progress.describe(self.end, res64(self._final), walker.k))
+        self.rig.succeeded()
+        return self.outcome(Finish(self._final))
+
+    @property
+    def _last_boundary(self) -> int:
+        """The last before the end. A later state cannot give the last residue back, so it is never saved."""
+        return self.end - 1 - (self.end - 1) % self.good.block
+
+    def _require_identity(self, state: GerbiczState) -> None:
+        if not gerbicz_holds(self.pacer, self._seed, state):
+            raise CheckError(f"{state.res64:016x} failed the Gerbicz check", "gerbicz")
+
+    def _check_loaded(self) -> None:
+        """Rebuild the residue, and compare it with the header's 64 bits."""
+        residue = rebuild_residue(self.pacer, self._seed, self.good)
+        state = replace(self.good, residue=residue, verified=True)
+        if residue != 0 and res64(residue) == state.res64:
+            self.good = state
+            if self.saves.loaded_unverified:
+                self.save(state)
+            return
+        # A sound device rebuilds a residue that fits the product, whatever the file holds.
+        if not gerbicz_holds(self.pacer, self._seed, state):
+            raise CheckError("the device failed to rebuild the saved residue", "gerbicz")
+        if self.saves.loaded_unverified:
+            self.errors = self.errors.plus("gerbicz")
+        log.warning("EE %9d on-load: %016x, but the savefile says %016x", state.k, res64(residue), state.res64)
+        self.saves.reject_loaded("it failed the Gerbicz check")
+        self.load()

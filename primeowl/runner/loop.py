@@ -1,0 +1,275 @@
+"""The one loop of every test: advance, check, save or roll back, and stop when asked."""
+
+import logging
+import math
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, closing, suppress
+from dataclasses import replace
+from typing import Generic, Protocol, TypeVar
+
+from primeowl.engine.api import Reg
+from primeowl.errors import DeviceError, DeviceHungError, PrimeowlError
+from primeowl.files.atomic import BackgroundWriter
+from primeowl.files.saves import S, Saves
+from primeowl.model import Assignment, ErrorCounts, Finish
+from primeowl.progress import Progress
+from primeowl.runner.rig import Rig
+from primeowl.runner.schedule import Schedule
+from primeowl.runner.session import Session
+from primeowl.stop import Stopped
+from primeowl.tasks.failure import CheckError
+from primeowl.tasks.pacer import Pacer
+
+log = logging.getLogger(__name__)
+
+
+class Walker(Protocol):
+    """A sequence on the engine."""
+
+    k: int
+    current: Reg
+
+    def advance(self, count: int) -> None: ...
+
+    def res64(self) -> int: ...
+
+
+W = TypeVar("W", bound=Walker)
+
+
+class Loop(ABC, Generic[S, W]):
+    pacer: Pacer
+    good: S  # where a rollback goes
+    last_savable: S  # the last state before the end; set on the way there
+
+    def __init__(self, session: Session, work: Assignment, rig: Rig, saves: Saves[S], writer: BackgroundWriter) -> None:
+        self.session, self.rig, self.saves, self.writer = session, rig, saves, writer
+        self.exponent, self.end = work.exponent, work.iterations
+        self.errors = ErrorCounts()
+        self.schedule = Schedule(session.config.save_seconds)
+        self.progress = Progress(f"M{work.exponent}", self.end, session.config.log_step, session.show_bar)
+        self.check_at: float = math.inf  # an iteration at which a check is due whatever the time
+        self.injected_at: float = math.inf
+        self._reached = self._failed_at = self._retry_step = self._first_k = self._saved_k = 0
+        self._clock_zero = 0.0
+        self._save_error: OSError | None = None
+
+    @abstractmethod
+    def first_state(self) -> S: ...
+
+    @abstractmethod
+    def walk(self) -> AbstractContextManager[W]:
+        """Put `good` on the engine, and see to its check if it came from a file."""
+
+    @abstractmethod
+    def checkable(self, k: int) -> int:
+        """The first iteration from k on at which a check would show an error made at k."""
+
+    @abstractmethod
+    def savable_k(self, walker: W) -> int: ...
+
+    @abstractmethod
+    def snapshot(self, walker: W) -> S:
+        """The state at savable_k()."""
+
+    @abstractmethod
+    def marks(self, k: int) -> Iterable[int]:
+        """Iterations at which visit() has work to do."""
+
+    @abstractmethod
+    def visit(self, walker: W) -> None: ...
+
+    @abstractmethod
+    def check_gap(self) -> float:
+        """The fewest seconds between checks."""
+
+    @abstractmethod
+    def check_seconds(self) -> float: ...
+
+    @abstractmethod
+    def check(self, state: S, *, wait: bool) -> None:
+        """Call passed(), now or on a later visit(), or raise CheckError."""
+
+    @abstractmethod
+    def finish(self, walker: W) -> Finish:
+        """Check the end of the test."""
+
+    def run(self) -> Finish | None:
+        """None if the run's iterations were used up first."""
+        if self.session.config.resume_from is not None:
+            self.saves.skip_after(self.session.config.resume_from)
+        self.load()
+        self.errors = self.good.errors
+        with closing(self.progress):
+            try:
+                while True:
+                    try:
+                        return self._attempt()
+                    except DeviceHungError:
+                        raise
+                    except (CheckError, DeviceError) as failure:
+                        self.recover(failure)
+            except Stopped:
+                self._confirm_save()
+                raise
+
+    def load(self, below: int | None = None) -> None:
+        self.writer.flush()
+        self.good = self.saves.load(below) or self.first_state()
+        self._clock_zero = time.monotonic() - self.good.seconds
+        self._saved_k = self.good.k
+        if below is None:
+            self._first_k = self.good.k
+
+    def recover(self, failure: CheckError | DeviceError) -> None:
+        if isinstance(failure, CheckError) and failure.counter:
+            self.errors = self.errors.plus(failure.counter)
+        log.warning("EE %9d %s%s", self._reached, failure, self._error_note())
+        self.writer.flush()
+        self.saves.drop_unchecked(after=self.good.k)
+        self._saved_k, self._failed_at, self.injected_at = self.good.k, self._reached, math.inf
+        self._retry_step = max(1, (self._reached - self.good.k + 3) // 4)
+        if self.good.verified:
+            self.save(self.good)  # for the new count
+        self.rig.failed(failure)
+
+    def passed(self, state: S, note: str = "") -> None:
+        if state.k >= self.injected_at:
+            raise CheckError("the check missed the injected error, as the Jacobi check does half of the time")
+        log.info("OK %s%s%s", self.progress.describe(state.k, state.res64, self._reached), note, self._error_note())
+        self.good = replace(state, verified=True)
+        self.save(self.good)
+        if state.k >= self._failed_at:
+            self.rig.succeeded()
+        self._plan_check()
+
+    def save(self, state: S) -> None:
+        if 0 < state.k < self.end:  # AutoPrimeNet divides by k
+            stamped = replace(state, errors=self.errors, seconds=time.monotonic() - self._clock_zero)
+            self.writer.submit(lambda: self._write(stamped))
+            self._saved_k = max(self._saved_k, state.k)
+        self.schedule.saved()
+
+    def save_last(self) -> None:
+        """Leave a save from just before the end, for a test whose files are kept."""
+        self.save(replace(self.last_savable, verified=True))
+
+    def pause(self, state: S) -> None:
+        """The run's iterations are used up."""
+        self.check(state, wait=True)
+
+    def outcome(self, finish: Finish) -> Finish:
+        info = self.pacer.engine.info
+        return replace(finish, errors=self.errors, fft_type=info.arithmetic, fft_length=info.words)
+
+    def remaining(self) -> int:
+        return self._goal() - self.good.k
+
+    def _goal(self) -> int:
+        left = self.session.iterations_left
+        goal = self.end if left is None else min(self.end, self._first_k + left)
+        if self.injected_at < math.inf:
+            goal = max(goal, self.checkable(int(self.injected_at)))
+        return self.checkable(self.end) if goal >= self.end else goal
+
+    def _attempt(self) -> Finish | None:
+        self.session.stop.poll()
+        self.pacer = self.rig.pacer(self.remaining())
+        self._reached = self.good.k
+        with self.walk() as walker:
+            self.last_savable = self.good
+            self.progress.restart(walker.k)
+            self._plan_check()
+            try:
+                while walker.k < self._goal():
+                    self._step(walker)
+                finish = self.finish(walker) if walker.k >= self.end else None
+                if finish is None:
+                    self._pause_at(walker)
+            except Stopped:
+                self._save_on_stop(walker)
+                raise
+        if self.session.iterations_left is not None:
+            self.session.iterations_left -= min(walker.k, self.end) - self._first_k
+        return finish
+
+    def _step(self, walker: W) -> None:
+        k, inject_at = walker.k, self.session.inject_at
+        line_at = self.progress.next_line(k, self.pacer.seconds_per_step)
+        marks = (self._goal(), k + self.pacer.stride, line_at, self.check_at, inject_at or 0, *self.marks(k))
+        self._reached = int(min(mark for mark in marks if mark > k))
+        walker.advance(self._reached - k)
+        if walker.k == inject_at:
+            self._inject(walker)
+        self.visit(walker)
+        if walker.k == self._goal():
+            return
+        if walker.k == line_at and walker.k < self.end and self.progress.wants_line():
+            self.pacer.engine.wait()
+            self.progress.line(walker.k, walker.res64)
+        self.progress.update(walker.k, self.pacer.seconds_per_step)
+        savable_k = self.savable_k(walker)
+        if savable_k > self.good.k and (savable_k >= self.check_at or self.schedule.check_due(self.check_gap())):
+            self.check_at = math.inf
+            self.check(self.snapshot(walker), wait=savable_k >= self.injected_at)
+            self.schedule.checked()
+        if self._saved_k < savable_k < self.injected_at and self.schedule.save_due():
+            self.save(self.snapshot(walker))
+
+    def _plan_check(self) -> None:
+        """Approach the place of a failure in shorter steps, so that a flaky device still gets on."""
+        if self.injected_at < math.inf:
+            self.check_at = self.checkable(int(self.injected_at))
+        elif self.good.k < self._failed_at:
+            self.check_at = self.checkable(self.good.k + self._retry_step)
+
+    def _inject(self, walker: W) -> None:
+        log.warning("Injecting an error at iteration %d", walker.k)
+        self.pacer.engine.corrupt(walker.current)
+        self.session.inject_at, self.injected_at = None, walker.k
+        self._plan_check()
+
+    def _pause_at(self, walker: W) -> None:
+        residue, state = walker.res64(), self.snapshot(walker)
+        text = self.progress.describe(walker.k, residue, walker.k)
+        self.progress.restart(walker.k)
+        if state.k > self.good.k:
+            self.pause(state)
+        log.info("   %s%s", text, f"; checked up to {self.good.k}" if self.good.k < walker.k else "")
+        self._confirm_save()
+
+    def _save_on_stop(self, walker: W) -> None:
+        stop = self.session.stop
+        if self.savable_k(walker) <= self.good.k or self.injected_at < math.inf:
+            return
+        with stop.writing():
+            state = self.snapshot(walker)
+            with suppress(Stopped), stop.last_check() as seconds_left:
+                if self.check_seconds() < seconds_left:
+                    self.check(state, wait=True)
+            if state.k > self._saved_k:
+                self.save(state)
+
+    def _confirm_save(self) -> None:
+        with self.session.stop.writing():
+            self.writer.flush()
+        if self._save_error:
+            raise PrimeowlError(
+                f"the last save failed ({self._save_error}), so the next run starts from the save before it"
+            )
+        if self._saved_k:
+            unchecked = "" if self.good.k == self._saved_k else "; it is checked when it is loaded"
+            log.info("Saved at iteration %d in %s%s", self._saved_k, self.saves.folder, unchecked)
+
+    def _write(self, state: S) -> None:
+        try:
+            self.saves.write(state)
+            self._save_error = None
+        except OSError as error:
+            self._save_error = error
+            log.warning("Cannot save, so the work since the last save is at risk: %s", error)
+
+    def _error_note(self) -> str:
+        return f"; {self.errors.total} errors" if self.errors.total else ""

@@ -1,0 +1,102 @@
+"""The engine of one test, and what is done about its failures: retry, then a larger size, then a humbler engine."""
+
+import logging
+from collections.abc import Callable
+from types import TracebackType
+from typing import Self, TypeVar
+
+from primeowl.errors import DeviceError, DeviceHungError, SettingError
+from primeowl.runner.session import Session
+from primeowl.tasks.failure import CheckError
+from primeowl.tasks.pacer import Pacer
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_MOST_DEMOTIONS = 6  # without a passed check between them
+
+
+class Rig:
+    def __init__(self, session: Session, exponent: int, *, careful: bool = False) -> None:
+        self.streak = 0  # failures in a row on this engine
+        self._session = session
+        self._exponent = exponent
+        self._careful = careful
+        self._pacer: Pacer | None = None
+        self._min_words = 0
+        self._demotions = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        if not isinstance(error, DeviceHungError):
+            self._close()
+
+    def pacer(self, squarings: int) -> Pacer:
+        """The open engine, or a new one for about that many squarings."""
+        while self._pacer is None:
+            try:
+                with self._session.stop.abruptly():
+                    engine = self._session.source.open(
+                        self._exponent, squarings=squarings, careful=self._careful, min_words=self._min_words
+                    )
+                self._pacer = Pacer(engine, self._session.stop)
+            except SettingError as refusal:
+                if not self._min_words:
+                    raise
+                log.warning("No larger size can be used: %s", refusal)
+                self._min_words = 0
+        return self._pacer
+
+    def succeeded(self) -> None:
+        self.streak = self._demotions = 0
+
+    def failed(self, failure: CheckError | DeviceError) -> None:
+        """Prepare the next attempt, or raise DeviceError if none is worth making."""
+        if self._pacer is None or isinstance(failure, DeviceHungError):
+            raise failure
+        engine = self._pacer.engine
+        self.streak += 1
+        if self.streak == 2:
+            self.enlarge()
+        elif self.streak > 2:
+            self._demotions += 1
+            if self._demotions > _MOST_DEMOTIONS or not self._session.source.demote(engine, str(failure)):
+                raise DeviceError(
+                    f"{engine.info.device} keeps failing: {failure}. The last good save is kept. "
+                    "Check the device's cooling, clocks and driver, or choose another with -device."
+                )
+            self.streak = self._min_words = 0
+            self._close()
+        elif isinstance(failure, DeviceError):
+            self._close()
+
+    def enlarge(self) -> None:
+        if self._pacer is not None and (words := self._pacer.engine.info.words):
+            log.warning("Moving to a transform of more than %d words", words)
+            self._min_words = words + 1
+        self._close()
+
+    def insist(self, work: Callable[[Pacer], T], squarings: int) -> T:
+        """Do `work` until it raises no failure."""
+        while True:
+            try:
+                outcome = work(self.pacer(squarings))
+            except (CheckError, DeviceError) as failure:
+                self.failed(failure)
+                log.warning("EE %s; trying again", failure)
+            else:
+                self.succeeded()
+                return outcome
+
+    def _close(self) -> None:
+        pacer, self._pacer = self._pacer, None
+        if pacer is not None:
+            try:
+                pacer.engine.close()
+            except DeviceHungError:
+                raise
+            except DeviceError as error:
+                log.debug("Closing the engine failed: %s", error)
