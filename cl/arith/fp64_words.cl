@@ -1,0 +1,55 @@
+// Weights and carries in doubles.
+//
+// A word's weight is its row's times its column's, halved where their fractions add up to a whole.
+// Instead of halving that weight, such a word is held at half its value, on a grid of halves. The ratio of
+// one word's place to the next then depends on the column alone.
+
+typedef Scalar Word;
+typedef Scalar RunningCarry;  // plus the next word's grid(), which rounds whatever is added to it
+typedef WIDE(uint) Error;     // the high half of a double's magnitude: it orders like the double, with NaN on top
+
+typedef struct __attribute__((aligned(16))) { double weight; int fraction, unused; } Row;
+// `room` is the largest row fraction that does not complete a whole; `bits` is the distance to the next column.
+typedef struct __attribute__((aligned(16 * LANES))) { Scalar weight; WIDE(int) room, bits; } Column;
+
+FN Scalar from_high_half(WIDE(int) high) { return BITS_AS(double, CONVERT(long, high) << 32); }
+FN Scalar power_of_two(WIDE(int) exponent) { return from_high_half((1023 + exponent) << 20); }
+
+// 1.5 * 2^52, or half of it: the last bit of this double is the word's unit.
+FN Scalar grid(Row row, Column column) {
+    return from_high_half(row.fraction > column.room ? (WIDE(int))0x43280000 : (WIDE(int))0x43380000);
+}
+
+FN Integer carry_of(RunningCarry carry, Row row, Column column) { return BITS_AS(long, carry) - BITS_AS(long, grid(row, column)); }
+FN RunningCarry no_carry(Row row, Column column) { return grid(row, column); }
+
+FN Integer integer_of(Word word, Row row, Column column) { return carry_of(word + grid(row, column), row, column); }
+
+FN Word word_of(Integer value, Row row, Column column) {
+    return BITS_AS(double, BITS_AS(long, grid(row, column)) + value) - grid(row, column);
+}
+
+// Returns the balanced digit of `value`, and leaves the rest in `carry`.
+FN Word split(Word value, RunningCarry *carry, Row row, Column column, Column next) {
+    *carry = fma(value, power_of_two(-column.bits), grid(row, next));
+    return fma(grid(row, next) - *carry, power_of_two(column.bits), value);
+}
+
+// Unweights and rounds one output of the transform, and takes it through the carry chain.
+FN Word carry_word(Scalar value, RunningCarry *carry, Row row, Column column, Column next, bool watch, Error *worst) {
+    Scalar weight = row.weight * column.weight, rounded = fma(value, weight, *carry);
+    if (watch) {
+        Scalar error = fma(value, weight, *carry - rounded);
+        *worst = max(*worst, CONVERT(uint, BITS_AS(ulong, error) >> 32) & 0x7fffffffu);
+    }
+    return split(rounded - grid(row, column), carry, row, column, next);
+}
+
+// Adds a carry to two words; the second may end slightly out of balance.
+FN void absorb(Word *words, Integer incoming, Row row, Column column, Column next) {
+    RunningCarry carry;
+    words[0] = split(words[0] + word_of(incoming, row, column), &carry, row, column, next);
+    words[1] += carry - grid(row, next);
+}
+
+FN Scalar weigh(Word word, Row row, Column column) { return word * (row.weight * column.weight); }

@@ -1,0 +1,159 @@
+// Every intrinsic and line of assembly, each beside its portable twin.
+// NVIDIA is the compute capability (90 for sm_90) and AMD is 1 on those vendors' paths; both are 0 otherwise.
+
+#if NVIDIA
+// With reqd_work_group_size, NVIDIA's compiler ignores -cl-nv-maxrregcount.
+#define KERNEL(group) kernel void
+#else
+#define KERNEL(group) kernel __attribute__((reqd_work_group_size(group, 1, 1))) void
+#endif
+
+FN void sync_group(void) {
+#if LANES == 1
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+}
+
+// Orders local memory within each aligned set of 32 work-items.
+FN void sync_warp(void) {
+#if NVIDIA
+    __asm__ volatile("bar.warp.sync 0xffffffff;" ::: "memory");
+#elif AMD
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+    __builtin_amdgcn_wave_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+#else
+    sync_group();
+#endif
+}
+
+// Hides a value's origin, so that the compiler computes what depends on it again instead of spilling it.
+FN uint opaque(uint value) {
+#if NVIDIA
+    __asm__ volatile("" : "+r"(value));
+#elif AMD
+    __asm__ volatile("" : "+v"(value));
+#endif
+    return value;
+}
+
+#if POLICY
+FN ulong cache_policy(void) {
+    ulong policy;
+    __asm__("createpolicy.fractional." POLICY_TEXT ";" : "=l"(policy));
+    return policy;
+}
+#endif
+
+// The data is read once a pass, and other groups write it, so it bypasses the first-level cache.
+FN ulong2 stream_in16(global const ulong2 *from) {
+#if NVIDIA
+    ulong x, y;
+#if POLICY
+    __asm__ volatile("ld.global.cg.L2::cache_hint.v2.u64 {%0, %1}, [%2], %3;" : "=l"(x), "=l"(y) : "l"(from), "l"(cache_policy()));
+#elif NOALLOC
+    __asm__ volatile("ld.global.L1::no_allocate.v2.u64 {%0, %1}, [%2];" : "=l"(x), "=l"(y) : "l"(from));
+#else
+    __asm__ volatile("ld.global.cg.v2.u64 {%0, %1}, [%2];" : "=l"(x), "=l"(y) : "l"(from));
+#endif
+    return (ulong2)(x, y);
+#else
+    return *from;
+#endif
+}
+
+FN ulong stream_in8(global const ulong *from) {
+#if NVIDIA
+    ulong x;
+    __asm__ volatile("ld.global.cg.u64 %0, [%1];" : "=l"(x) : "l"(from));
+    return x;
+#else
+    return *from;
+#endif
+}
+
+FN void stream_out16(global ulong2 *to, ulong2 value) {
+#if POLICY
+    __asm__ volatile("st.global.L2::cache_hint.v2.u64 [%0], {%1, %2}, %3;" ::"l"(to), "l"(value.x), "l"(value.y), "l"(cache_policy()));
+#else
+    *to = value;
+#endif
+}
+
+FN void prefetch_far(global const void *address) {
+#if NVIDIA
+    __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
+FN void prefetch_near(global const void *address) {
+#if NVIDIA
+    __asm__ volatile("prefetch.global.L1 [%0];" ::"l"(address));
+#endif
+}
+
+#if AHEAD
+FN void copy_later(local void *to, global const void *from) {
+#if NVIDIA
+#if POLICY
+    __asm__ volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"((uint)(size_t)to), "l"(from), "l"(cache_policy()) : "memory");
+#else
+    __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"((uint)(size_t)to), "l"(from) : "memory");
+#endif
+#else
+    *(local ulong2 *)to = *(global const ulong2 *)from;
+#endif
+}
+FN void await_copies(void) {
+#if NVIDIA
+    __asm__ volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+#endif
+
+// sum + a * b, with a 64-bit product.
+FN long mad_wide(int a, int b, long sum) {
+#if NVIDIA
+    __asm__("mad.wide.s32 %0, %1, %2, %0;" : "+l"(sum) : "r"(a), "r"(b));
+    return sum;
+#else
+    return sum + (long)a * b;
+#endif
+}
+
+// What follows lets work-groups wait on one another, which OpenCL does not promise to allow.
+// The portable twin is a further launch.
+#if NVIDIA || AMD
+
+FN void post(global Carry *box, Carry value) {
+#if AMD
+    __atomic_store_n(box, value, __ATOMIC_RELAXED);
+#else
+    *(volatile global Carry *)box = value;
+#endif
+}
+
+FN Carry peek(global Carry *box) {
+#if AMD
+    return __atomic_load_n(box, __ATOMIC_RELAXED);
+#else
+    return *(volatile global Carry *)box;
+#endif
+}
+
+#endif
+
+#if RESIDENT
+// A barrier across a launch whose groups are all on the device at once. The count only grows.
+FN void sync_launch(global uint *arrivals, uint expected) {
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (WORK_ITEM == 0) {
+        __asm__ volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(arrivals) : "memory");
+        uint seen;
+        do {
+            __asm__ volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(arrivals) : "memory");
+        } while (seen < expected);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+}
+#endif

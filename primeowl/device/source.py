@@ -1,0 +1,164 @@
+"""Join a plan's constants and the files of cl/ into one program."""
+
+import functools
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from primeowl.transform.arithmetic import ARITHMETICS
+from primeowl.transform.packed import CHUNK
+from primeowl.transform.plan import ELEMENT_BYTES, PLAIN_GROUP, Plan
+from primeowl.transform.tile import Tile
+from primeowl.transform.twiddles import ABSENT, StageTwiddles, TwiddleLayout
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+CL_DIR = _PACKAGE / "cl" if (_PACKAGE / "cl").is_dir() else _PACKAGE.parent / "cl"
+
+Constants = Mapping[str, int | str]
+_SLICE_TYPES = {16: "ulong2", 8: "ulong", 4: "uint"}
+
+
+def program_source(plan: Plan) -> str:
+    twiddles = TwiddleLayout(plan)
+    parts = [_defined(_plan_constants(plan, twiddles)), _file("base.cl"), _file("vendor.cl")]
+    parts += [_file(header) for header in ARITHMETICS[plan.arithmetic].HEADERS]
+    radices = {*plan.carry.radices, *plan.square.radices, plan.middle}
+    parts += [_dft(plan, radix) for radix in sorted({part for radix in radices for part in _parts_of(radix)})]
+    parts.append(_file("tile.cl"))
+    parts += _stages("square", plan.square, twiddles.square, inverse_inward=False, folded=False)
+    parts += _stages("carry", plan.carry, twiddles.carry, inverse_inward=True, folded=plan.fold_rows)
+    if plan.middle > 1:
+        parts += _stages("middle", Tile((plan.middle,), 1, 1), [StageTwiddles(ABSENT, 0)], False, False)
+        parts.append(_file("middle_pass.cl"))
+    parts += map(_file, ["square_pass.cl", "runs.cl", "carry_pass.cl", "words.cl", "sum64.cl"])
+    if plan.resident:
+        parts.append(_file("resident.cl"))
+    return "".join(parts)
+
+
+def build_options(plan: Plan) -> list[str]:
+    return ["-cl-std=CL1.2"] + ([f"-cl-nv-maxrregcount={plan.max_registers}"] if plan.max_registers else [])
+
+
+@functools.cache
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8")
+
+
+def _file(name: str) -> str:
+    return f'#line 1 "cl/{name}"\n{_text(CL_DIR / name)}'
+
+
+def _defined(constants: Constants) -> str:
+    return "".join(f"#define {name} {value + 0 if isinstance(value, int) else value}\n" for name, value in constants.items())
+
+
+def _instance(template: str, constants: Constants) -> str:
+    """OpenCL C has no templates, so a file is included once for each set of constants."""
+    return _defined(constants) + _file(template) + "".join(f"#undef {name.split('(')[0]}\n" for name in constants)
+
+
+def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
+    turn_bytes = ELEMENT_BYTES[plan.arithmetic] // plan.turns
+    slice_bytes = max(size for size in _SLICE_TYPES if turn_bytes % size == 0)
+    constants: dict[str, int | str] = {
+        "NVIDIA": int(plan.architecture[3:]) if plan.architecture.startswith("sm_") else 0,
+        "AMD": plan.architecture.startswith("gfx"),
+        "ROWS": plan.rows,
+        "COLUMNS": plan.columns,
+        "PLANE": plan.elements,
+        "ROW_BLOCK": plan.row_block,
+        "COLUMN_BLOCK": plan.column_block,
+        "FOLD_ROWS": plan.fold_rows,
+        "LANES": plan.lanes,
+        "CARRY_LINES": plan.carry.lines,
+        "WALK": plan.walk,
+        "WAITS": plan.waits,
+        "RESIDENT": plan.resident_groups,
+        "SQUARE_TILES": plan.square_tiles,
+        "SQUARE_GROUPS": plan.square_groups,
+        "SQUARE_OWN": twiddles.own_entries,
+        "SQUARE_LAST_ROOTS": f"ROOTS{plan.square.radices[-1]}",
+        "OWN_ROOTS": twiddles.own_start,
+        "MIDDLE_ROOTS": twiddles.middle_start,
+        "CONJUGATE_INVERTS": plan.conjugate_inverts,
+        "TURNS": plan.turns,
+        "SLICE_TYPE": _SLICE_TYPES[slice_bytes],
+        "WORD_TYPE": "int" if plan.word_bytes == 4 else "long",
+        "CARRY_TYPE": "int" if plan.narrow_carries else "long",
+        "PLAIN_GROUP": PLAIN_GROUP,
+        "CHUNK": CHUNK,
+    }
+    tweaks = {"POLICY": 0, "AHEAD": 0, "FAR": 0, "NEAR": 0, "LEAN": 0, "NOALLOC": 0, "AGAIN(x)": 0, **dict(plan.tweaks)}
+    constants.update(tweaks)
+    for name, tile in (("CARRY", plan.carry), ("SQUARE", plan.square)):
+        constants[f"{name}_GROUP"] = tile.group
+        constants[f"{name}_HELD"] = tile.positions if plan.lanes > 1 else tile.held
+        constants[f"{name}_SHELF"] = 1 if plan.lanes > 1 else tile.positions * turn_bytes // slice_bytes
+        constants[f"{name}_WAITING"] = tile.size * 16 // slice_bytes if int(tweaks["AHEAD"]) == 1 else 0
+    return constants
+
+
+def _coprime_factors(radix: int) -> tuple[int, int] | None:
+    first = next((factor for factor in (radix & -radix, 3) if factor > 1 and radix % factor == 0), radix)
+    return None if radix in (first, 9) else (first, radix // first)
+
+
+def _parts_of(radix: int) -> Iterator[int]:
+    """The radix and every smaller one that its DFT calls."""
+    if radix > 1:
+        yield radix
+        for part in _coprime_factors(radix) or ([] if radix % 2 else [radix // 2]):
+            yield from _parts_of(part)
+
+
+def _dft(plan: Plan, radix: int) -> str:
+    def table(kind: str, name: str, literals: list[str]) -> str:
+        return f"constant {kind} {name}{radix}[] = {{{', '.join(literals)}}};\n"
+
+    arithmetic = ARITHMETICS[plan.arithmetic]
+    if factors := _coprime_factors(radix):
+        return _instance("dft/coprime.cl", {"RADIX": radix, "FIRST": factors[0], "SECOND": factors[1]})
+    if radix % 2:
+        cosines, sines = arithmetic.odd_literals(radix)
+        tables = table("Real", "COSINES", cosines) + table("Real", "SINES", sines)
+        return tables + _instance("dft/odd.cl", {"RADIX": radix})
+    turns = table("Turn", "ROOTS", arithmetic.turn_literals(radix))
+    return turns + _instance("dft/even.cl", {"RADIX": radix, "HALF": radix // 2})
+
+
+def _stages(name: str, tile: Tile, twiddles: list[StageTwiddles], inverse_inward: bool, folded: bool) -> Iterator[str]:
+    """From the last stage to the first, since each calls the next."""
+
+    def stage_name(stage: int) -> str:
+        label = "" if tile.last == 0 else {0: "first_", tile.last: "last_"}.get(stage, f"{stage}_")
+        return f"{name}_{label}##name"
+
+    for stage, found in reversed(list(enumerate(twiddles))):
+        untwiddled = found.shared_at == found.own_at == ABSENT
+        yield _instance(
+            "stage.cl",
+            {
+                "STAGE(name)": stage_name(stage),
+                "NEXT(name)": stage_name(stage + 1),
+                "IS_FIRST": stage == 0,
+                "IS_LAST": stage == tile.last,
+                "NEXT_IS_LAST": stage + 1 == tile.last,
+                "RADIX": tile.radices[stage],
+                "TOGETHER": tile.lines if stage == tile.last else 1,
+                "LINES": tile.lines,
+                "SPAN": tile.stride(stage) * tile.lines,
+                "BLOCK": tile.block,
+                "GAP": tile.gap,
+                "POSITIONS": tile.positions,
+                "GROUP": tile.group,
+                "UNITS": tile.units(stage),
+                "ROUNDS": tile.rounds(stage),
+                "PREFIXES": tile.prefixes(stage),
+                "SHARED_AT": found.shared_at,
+                "OWN_AT": found.own_at,
+                "FIRST_TWIDDLED": tile.radices[stage] if untwiddled else found.divisor == 1,
+                "INVERSE_INWARD": inverse_inward,
+                "FOLDED": folded and stage == 0,
+                "WITHIN_WARP": stage < tile.last and tile.within_warp(stage),
+            },
+        )

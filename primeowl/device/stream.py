@@ -1,0 +1,109 @@
+"""A command queue with its program: bounded in depth, polite in its waits, and checked in what it reads back."""
+
+import time
+from collections import deque
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from primeowl.device import source
+from primeowl.device.discover import Device
+from primeowl.device.program import build
+from primeowl.device.waiting import wait
+from primeowl.errors import DeviceError
+from primeowl.transform.plan import PLAIN_GROUP, Plan
+
+Buffer = cl.Buffer
+DriverError = cl.Error
+
+_BATCH_LAUNCHES = 100  # a full queue makes NVIDIA's driver spin
+_BATCHES_IN_FLIGHT = 3
+_READ_ATTEMPTS = 3
+
+
+class Launch:
+    """A kernel with its grid. Arguments are set apart from launching, since that is most of a launch's cost."""
+
+    def __init__(self, stream: "Stream", name: str, groups: int, group: int) -> None:
+        self._stream, self._grid, self._group = stream, (groups * group,), (group,)
+        self._kernel = cl.Kernel(stream.program, name)
+        self._arguments: dict[int, object] = {}  # a kernel does not keep its buffers alive
+
+    def set(self, *arguments: object, start: int = 0) -> "Launch":
+        """An int becomes a uint."""
+        for index, argument in enumerate(arguments, start):
+            self._arguments[index] = argument
+            self._kernel.set_arg(index, np.uint32(argument) if isinstance(argument, int) else argument)  # type: ignore[arg-type]
+        return self
+
+    def __call__(self, weight: int = 1) -> None:
+        """Queue it; `weight` is the number of ordinary launches that it stands for."""
+        stream = self._stream
+        stream.queued(cl.enqueue_nd_range_kernel(stream.queue, self._kernel, self._grid, self._group), weight)
+
+
+class Stream:
+    def __init__(self, device: Device, plan: Plan) -> None:
+        self._device = device
+        self._context = cl.Context([device.handle])
+        self.queue = cl.CommandQueue(self._context)
+        self.program = build(self._context, device, source.program_source(plan), source.build_options(plan))
+        # A CPU can take seconds over a launch, and the watchdog times each wait.
+        self._batch_limit = _BATCH_LAUNCHES if device.target.is_gpu else max(1, min(_BATCH_LAUNCHES, 2**24 // plan.words))
+        self._batch_weight = 0
+        self._batches: deque[cl.Event] = deque()
+        self._uploads: list[cl.Event] = []
+        # A CPU wants few work-items, since each one strides over the whole buffer.
+        groups = 256 if device.target.is_gpu else 1
+        self._sum64 = Launch(self, "sum64", groups, PLAIN_GROUP)
+        self._partial_sums = np.empty(groups * PLAIN_GROUP, np.uint64)
+        self._sums = self.allocate(self._partial_sums.nbytes)
+
+    def allocate(self, size: int) -> Buffer:
+        return cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size)
+
+    def table(self, values: NDArray[Any]) -> Buffer:
+        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
+        return cl.Buffer(self._context, flags, hostbuf=np.ascontiguousarray(values))
+
+    def write(self, buffer: Buffer, values: NDArray[Any]) -> None:
+        # Dropping an upload's event blocks until it is done, out of the watchdog's sight.
+        if len(self._uploads) > 1:
+            wait(self._uploads[0], self._device)
+            del self._uploads[0]
+        self._uploads.append(cl.enqueue_copy(self.queue, buffer, values, is_blocking=False))
+
+    def copy(self, destination: Buffer, origin: Buffer) -> None:
+        self.queued(cl.enqueue_copy(self.queue, destination, origin), 1)
+
+    def read(self, buffer: Buffer, count: int) -> NDArray[np.uint64]:
+        """The first `count` longs, read again until they match a sum that the device made."""
+        values = np.empty(count, np.uint64)
+        for _ in range(_READ_ATTEMPTS):
+            seed = time.perf_counter_ns() | 1
+            self._sum64.set(buffer, count, self._sums, np.uint64(seed))()
+            self.finish()
+            self._fetch(values, buffer)
+            self._fetch(self._partial_sums, self._sums)
+            if (int(values.sum()) + seed * self._partial_sums.size - int(self._partial_sums.sum())) % 2**64 == 0:
+                return values
+        raise DeviceError(f"Data read from {self._device} failed its checksum {_READ_ATTEMPTS} times")
+
+    def _fetch(self, values: NDArray[np.uint64], buffer: Buffer) -> None:
+        cl.enqueue_copy(self.queue, values, buffer)
+
+    def queued(self, event: cl.Event, weight: int) -> None:
+        self._batch_weight += weight
+        if self._batch_weight >= self._batch_limit:
+            self._batch_weight = 0
+            self._batches.append(event)
+            if len(self._batches) >= _BATCHES_IN_FLIGHT:
+                wait(self._batches.popleft(), self._device)
+
+    def finish(self) -> None:
+        wait(cl.enqueue_marker(self.queue), self._device)
+        self._batches.clear()
+        self._uploads.clear()
+        self._batch_weight = 0

@@ -1,0 +1,239 @@
+"""The engine on OpenCL: registers, and the order of the launches.
+
+A register holds its number as the carry pass leaves it, weighted and transformed along the columns.
+So every squaring is the same two launches, and only set() and get() convert.
+"""
+
+import functools
+from collections.abc import Callable
+from itertools import count as naturals
+from typing import Concatenate, ParamSpec, TypeVar
+
+import numpy as np
+from gmpy2 import bit_mask, mpz
+
+from primeowl import limbs
+from primeowl.device.discover import Device
+from primeowl.device.stream import Buffer, DriverError, Launch, Stream
+from primeowl.engine.api import EngineInfo, Reg
+from primeowl.errors import DeviceError
+from primeowl.transform import layout, packed, weights
+from primeowl.transform.arithmetic import ARITHMETICS
+from primeowl.transform.plan import PLAIN_GROUP, Plan
+from primeowl.transform.twiddles import TwiddleLayout
+
+_P, _R = ParamSpec("_P"), TypeVar("_R")
+
+_CARRY_PARAMETERS = 11  # of cl/carry_pass.cl; a kernel's own follow them
+_NO_TARGET = np.array([2**32 - 1, 0], np.uint32)
+_LUCAS_BATCH = 4096
+_RESIDENT_WORDS = 2**28  # of work in a resident launch: some milliseconds, well within a desktop driver's limit
+_RESIDENT_STEPS = 1000
+
+
+def _driver_errors(
+    method: Callable[Concatenate["OpenCLEngine", _P], _R],
+) -> Callable[Concatenate["OpenCLEngine", _P], _R]:
+    @functools.wraps(method)
+    def guarded(self: "OpenCLEngine", /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+        try:
+            return method(self, *args, **kwargs)
+        except DriverError as error:
+            raise DeviceError(f"{self.info.device} failed: {error}") from error
+
+    return guarded
+
+
+class OpenCLEngine:
+    def __init__(self, device: Device, plan: Plan, exponent: int) -> None:
+        self.exponent, self.plan = exponent, plan
+        self._arithmetic = ARITHMETICS[plan.arithmetic]
+        self.info = EngineInfo(
+            self._arithmetic.NAME, plan.words, plan.spec, device.name, device.driver, device.target.is_gpu
+        )
+        self._modulus = bit_mask(exponent)
+        self._registers: dict[Reg, Buffer] = {}
+        self._names = naturals()
+        self._prepared: Reg | None = None  # whose spectrum is at hand
+        self._open(device)
+
+    @_driver_errors
+    def _open(self, device: Device) -> None:
+        plan, exponent = self.plan, self.exponent
+        self._stream = stream = Stream(device, plan)
+        twiddles = TwiddleLayout(plan)
+        roots_in = stream.table(twiddles.table(outward=False))
+        roots_out = roots_in if plan.conjugate_inverts else stream.table(twiddles.table(outward=True))
+        rows = [stream.table(weights.row_table(plan, exponent, inverse=inverse)) for inverse in (True, False)]
+        forward_columns = stream.table(weights.column_table(plan, exponent, inverse=False))
+        product_columns, register_columns = (
+            stream.table(weights.column_table(plan, exponent, inverse=True, scale=scale))
+            for scale in (plan.words // 2, plan.rows)
+        )
+        row_pairs, places, previous_places = (
+            stream.table(indices.astype(np.uint32))
+            for indices in (
+                layout.row_offsets(plan, layout.paired_rows(plan)),
+                layout.places(plan),
+                layout.previous_places(plan),
+            )
+        )
+
+        run_count = plan.words // (2 * plan.carry.lines)
+        empty = np.iinfo(f"i{plan.carry_bytes}").min
+        mailboxes = stream.table(np.full(run_count // plan.walk, empty, f"i{plan.carry_bytes}"))
+        words, carries = stream.allocate(plan.words * plan.word_bytes), stream.allocate(run_count * plan.carry_bytes)
+        self._spectrum = stream.allocate(plan.register_bytes)
+        self._chunks = packed.chunk_count(exponent)
+        self._number = stream.allocate(8 * self._chunks * (packed.CHUNK + 1))
+        self._worst_error, self._arrivals = (stream.table(np.zeros(1, np.uint64)) for _ in range(2))
+        self._targets = stream.allocate(8 * _RESIDENT_STEPS)
+
+        def square_kernel(name: str) -> Launch:
+            launch = Launch(stream, name, plan.square_groups, plan.square.group)
+            return launch.set(roots_in, roots_out, row_pairs, self._spectrum, start=1)
+
+        def carry_kernel(name: str, groups: int, columns: Buffer, handed_on: Buffer, *own: object) -> Launch:
+            tables = (roots_in, roots_out, *rows, columns, forward_columns, previous_places)
+            launch = Launch(stream, name, groups, plan.carry.group)
+            return launch.set(*tables, words, handed_on, self._worst_error, *own, start=1)
+
+        def plain_kernel(name: str, items: int, *arguments: object, start: int = 0) -> Launch:
+            return Launch(stream, name, items // PLAIN_GROUP, PLAIN_GROUP).set(*arguments, start=start)
+
+        lean = "LEAN" in dict(plan.tweaks)
+        self._square, self._prepare, self._multiply = map(square_kernel, ("square_pass",) * 3 if lean else ("square_pass", "prepare_pass", "multiply_pass"))
+        self._carry = carry_kernel("carry_pass", plan.carry_groups, product_columns, mailboxes)
+        self._to_words = carry_kernel("to_words", plan.carry_tiles, register_columns, carries)
+        self._from_words = carry_kernel("from_words", plan.carry_tiles, register_columns, carries, 1)
+        self._unpack = plain_kernel("unpack", plan.words, words, carries, places, self._number, exponent)
+        self._pack = plain_kernel("pack", self._chunks, words, carries, places, self._number, exponent, previous_places)
+
+        # The launches before and after the square pass.
+        self._before: list[Launch] = []
+        self._after = [self._carry]
+        if plan.middle > 1:
+            items = plan.rows * plan.square.length
+            self._before.append(plain_kernel("middle_in", items, roots_in, start=1))
+            self._after.insert(0, plain_kernel("middle_out", items, roots_out, start=1))
+        if not plan.waits:
+            self._after.append(carry_kernel("from_words", plan.carry_groups, product_columns, mailboxes, plan.walk))
+        if plan.resident:
+            own = (row_pairs, self._arrivals, self._targets)
+            self._square_many = carry_kernel("square_many", plan.resident_groups, product_columns, mailboxes, *own)
+
+    @_driver_errors
+    def new(self, value: int | mpz = 0) -> Reg:
+        reg = Reg(next(self._names))
+        self._registers[reg] = self._stream.allocate(self.plan.register_bytes)
+        self.set(reg, value)
+        return reg
+
+    def free(self, reg: Reg) -> None:
+        del self._registers[reg]
+
+    @_driver_errors
+    def set(self, dst: Reg, value: int | mpz) -> None:
+        if not 0 <= value < self._modulus:
+            value %= self._modulus
+        self._stream.write(self._number, limbs.to_array(value, self.exponent // 64 * 8 + 16))
+        self._unpack()
+        self._from_words.set(self._written(dst))()
+
+    @_driver_errors
+    def get(self, src: Reg) -> mpz:
+        self._to_words.set(self._registers[src])()
+        self._pack()
+        return packed.number_of(self._stream.read(self._number, self._chunks * (packed.CHUNK + 1)), self.exponent)
+
+    def res64(self, src: Reg) -> int:
+        return int(self.get(src) & (2**64 - 1))
+
+    @_driver_errors
+    def copy(self, dst: Reg, src: Reg) -> None:
+        if dst != src:
+            self._stream.copy(self._written(dst), self._registers[src])
+
+    @_driver_errors
+    def square(self, reg: Reg, count: int = 1) -> None:
+        if self.plan.resident:
+            self._square_resident(reg, count, None)
+            return
+        launches = self._bind(self._square, reg)
+        for step in range(count):
+            # Watching costs a few percent, so only the last squaring does.
+            if step in (0, count - 1):
+                self._carry.set(int(step == count - 1), _NO_TARGET, start=_CARRY_PARAMETERS)
+            for launch in launches:
+                launch()
+
+    @_driver_errors
+    def lucas(self, reg: Reg, count: int, shift: int = 0) -> None:
+        for done in range(0, count, _LUCAS_BATCH):
+            bits = []
+            for _ in range(min(_LUCAS_BATCH, count - done)):
+                shift = 2 * shift % self.exponent
+                bits.append((shift + 1) % self.exponent)
+            targets = layout.bit_targets(self.plan, self.exponent, np.array(bits)).astype(np.uint32)
+            if self.plan.resident:
+                self._square_resident(reg, len(targets), targets)
+                continue
+            launches = self._bind(self._square, reg)
+            self._carry.set(1, start=_CARRY_PARAMETERS)
+            for target in targets:
+                self._carry.set(target, start=_CARRY_PARAMETERS + 1)
+                for launch in launches:
+                    launch()
+
+    @_driver_errors
+    def mul(self, dst: Reg, by: Reg) -> None:
+        if self._prepared != by:
+            factor = self._registers[by]
+            if self._before:  # the middle pass works in place
+                factor = self._stream.allocate(self.plan.register_bytes)
+                self._stream.copy(factor, self._registers[by])
+            for launch in (*self._before, self._prepare):
+                launch.set(factor)()
+            self._prepared = by
+        self._carry.set(1, _NO_TARGET, start=_CARRY_PARAMETERS)
+        for launch in self._bind(self._multiply, dst):
+            launch()
+
+    def corrupt(self, reg: Reg) -> None:
+        self.set(reg, self.get(reg).bit_flip(self.exponent // 2))
+
+    @_driver_errors
+    def roundoff(self) -> float:
+        (worst,) = self._stream.read(self._worst_error, 1)
+        self._stream.write(self._worst_error, np.zeros(1, np.uint64))
+        return self._arithmetic.roundoff(int(worst))
+
+    @_driver_errors
+    def wait(self) -> None:
+        self._stream.finish()
+
+    def close(self) -> None:
+        """Buffers and kernels go when nothing refers to them."""
+        kept = {name: getattr(self, name) for name in ("exponent", "plan", "info")}
+        vars(self).clear()
+        vars(self).update(kept)
+
+    def _written(self, reg: Reg) -> Buffer:
+        if self._prepared == reg:
+            self._prepared = None
+        return self._registers[reg]
+
+    def _bind(self, product: Launch, reg: Reg) -> list[Launch]:
+        """The launches of one squaring or multiplication of `reg`."""
+        data = self._written(reg)
+        return [launch.set(data) for launch in (*self._before, product, *self._after)]
+
+    def _square_resident(self, reg: Reg, count: int, targets: np.ndarray | None) -> None:
+        limit = max(1, min(_RESIDENT_STEPS, _RESIDENT_WORDS // self.plan.words))
+        self._square_many.set(self._written(reg))
+        for done in range(0, count, limit):
+            steps = min(limit, count - done)
+            if targets is not None:
+                self._stream.write(self._targets, targets[done : done + steps])
+            self._stream.write(self._arrivals, np.zeros(1, np.uint64))
+            self._square_many.set(int(targets is not None), steps, start=_CARRY_PARAMETERS + 3)(weight=2 * steps)

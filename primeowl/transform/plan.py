@@ -1,0 +1,137 @@
+"""A plan: one way to lay a transform out on a device. It does not depend on the exponent."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+from primeowl.transform import limits
+from primeowl.transform.target import Path
+from primeowl.transform.tile import Tile
+
+ELEMENT_BYTES = {"fp64": 16, "int": 24}
+PLAIN_GROUP = 64  # work-items in a group of the kernels that use no local memory
+
+
+def size_name(words: int) -> str:
+    for unit, suffix in ((1 << 20, "M"), (1 << 10, "K")):
+        if words >= unit:
+            return f"{words / unit:.10g}{suffix}"
+    return str(words)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The words are packed in pairs as a complex matrix. The carry pass transforms its columns, the square pass its rows."""
+
+    arithmetic: str  # "fp64" or "int"
+    path: Path
+    carry: Tile
+    square: Tile
+    middle: int = 1  # the radix of a further pass along the rows; 1 for none
+    lanes: int = 1  # tiles side by side in a CPU's vectors; 1 for the GPU shape
+    walk: int = 1  # adjacent tiles that a group of the carry pass takes
+    square_walk: int = 1
+    turns: int = 1  # parts in which a tile crosses local memory
+    row_block: int = 1
+    column_block: int = 1
+    fold_rows: bool = False  # store each row beside its mirror
+    narrow_carries: bool = False  # 32 bits between tiles
+    resident: bool = False  # many squarings in a launch
+    architecture: str = ""  # on a vendor path, "sm_90" or "gfx1100"
+    max_registers: int = 0  # for NVIDIA's compiler
+    tweaks: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def rows(self) -> int:
+        return self.carry.length
+
+    @property
+    def columns(self) -> int:
+        return self.middle * self.square.length
+
+    @property
+    def words(self) -> int:
+        return 2 * self.rows * self.columns
+
+    @property
+    def elements(self) -> int:
+        """In a register: slightly more than the data, since a spectrum holds a row that is its own mirror twice."""
+        return self.square_tiles * self.lanes * self.square.size
+
+    @property
+    def register_bytes(self) -> int:
+        return self.elements * ELEMENT_BYTES[self.arithmetic]
+
+    @property
+    def word_bytes(self) -> int:
+        return 4 if self.arithmetic == "fp64" else 8
+
+    @property
+    def carry_bytes(self) -> int:
+        return 4 if self.narrow_carries else 8
+
+    @property
+    def waits(self) -> bool:
+        """Whether a group of the carry pass may wait for its neighbour's carries."""
+        return self.path is Path.VENDOR
+
+    @property
+    def odd_part(self) -> int:
+        return self.words // (self.words & -self.words)
+
+    @property
+    def conjugate_inverts(self) -> bool:
+        """In the integer fields, roots of odd order are real."""
+        return self.arithmetic == "fp64" or self.odd_part == 1
+
+    @cached_property
+    def mirror(self) -> int:
+        """Conjugation raises a root of unity to this power."""
+        if self.conjugate_inverts:
+            return -1
+        even_part = self.words // self.odd_part
+        return 2 * even_part * pow(even_part, -1, self.odd_part) - 1
+
+    @property
+    def carry_tiles(self) -> int:
+        return self.columns // self.lanes // self.carry.lines
+
+    @property
+    def carry_groups(self) -> int:
+        return self.carry_tiles // self.walk
+
+    @property
+    def square_tiles(self) -> int:
+        """One for each row and its mirror, and for each row that is its own; a CPU takes them `lanes` at a time."""
+        rows = self.rows * self.middle
+        return math.ceil((rows + math.gcd(self.mirror - 1, rows)) // 2 / self.lanes)
+
+    @property
+    def square_groups(self) -> int:
+        return min(self.square_tiles, self.square_walk) if self.square_walk > 1 else self.square_tiles
+
+    @property
+    def resident_groups(self) -> int:
+        return max(self.square_groups, self.carry_groups) if self.resident else 0
+
+    @property
+    def local_bytes(self) -> int:
+        if self.lanes > 1:
+            return 0
+        return max(self.carry.positions, self.square.positions) * ELEMENT_BYTES[self.arithmetic] // self.turns
+
+    def min_exponent(self) -> int:
+        return limits.min_exponent(self.words)
+
+    def max_exponent(self, careful: bool = False) -> int:
+        return limits.max_exponent(self.arithmetic, self.words, careful=careful, narrow_carries=self.narrow_carries)
+
+    @property
+    def spec(self) -> str:
+        """For example 4M:16.16.4x4/256:16.16.8x2/256:b2x4n; docs/engine.md explains it."""
+        counts = {"m": self.middle, "v": self.lanes, "w": self.walk, "s": self.square_walk, "t": self.turns}
+        flags = {"f": self.fold_rows, "n": self.narrow_carries, "p": self.resident, "i": self.arithmetic == "int"}
+        options = f"b{self.row_block}x{self.column_block}" + (f"r{self.max_registers}" if self.max_registers else "")
+        options += "".join(f"{letter}{count}" for letter, count in counts.items() if count > 1)
+        options += "".join(letter for letter, chosen in flags.items() if chosen)
+        return f"{size_name(self.words)}:{self.carry}:{self.square}:{options}"

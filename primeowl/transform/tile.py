@@ -1,0 +1,78 @@
+"""The shape of a tile: the lines that one work-group transforms, and the stages in which it does so."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Indices = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Tile:
+    radices: tuple[int, ...]
+    lines: int
+    group: int  # work-items
+
+    def __str__(self) -> str:
+        return f"{'.'.join(map(str, self.radices))}x{self.lines}/{self.group}"
+
+    @property
+    def length(self) -> int:
+        return math.prod(self.radices)
+
+    @property
+    def size(self) -> int:
+        return self.length * self.lines
+
+    @property
+    def last(self) -> int:
+        return len(self.radices) - 1
+
+    @property
+    def block(self) -> int:
+        """The values in a unit of the last stage: one butterfly of every line."""
+        return self.radices[-1] * self.lines
+
+    @property
+    def gap(self) -> int:
+        """Padding after each block, which makes their stride odd."""
+        return 1 - self.block % 2
+
+    @property
+    def positions(self) -> int:
+        return self.size // self.block * (self.block + self.gap)
+
+    def values(self, stage: int) -> int:
+        """In one unit of work."""
+        return self.block if stage == self.last else self.radices[stage]
+
+    def units(self, stage: int) -> int:
+        return self.size // self.values(stage)
+
+    def rounds(self, stage: int) -> int:
+        return math.ceil(self.units(stage) / self.group)
+
+    @property
+    def held(self) -> int:
+        """The most values that a work-item has at once."""
+        return max(self.rounds(stage) * self.values(stage) for stage in range(len(self.radices)))
+
+    def prefixes(self, stage: int) -> int:
+        """Combinations of the digits that earlier stages transform."""
+        return math.prod(self.radices[:stage])
+
+    def stride(self, stage: int) -> int:
+        """Between a butterfly's inputs, along the line."""
+        return math.prod(self.radices[stage + 1 :])
+
+    def frequencies(self, stage: int) -> Indices:
+        """The frequency that each prefix stands for: its digits in reverse order."""
+        return np.arange(self.prefixes(stage)).reshape(self.radices[:stage][::-1]).T.ravel()
+
+    def within_warp(self, stage: int) -> bool:
+        """Whether the exchange after `stage` stays among aligned sets of 32 work-items."""
+        single_round = self.rounds(stage) == self.rounds(stage + 1) == 1
+        same_items = self.values(stage) == self.values(stage + 1) and 32 % (self.stride(stage) * self.lines) == 0
+        return self.group % 32 == 0 and (self.group == 32 or (single_round and same_items))

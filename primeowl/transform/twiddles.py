@@ -1,0 +1,85 @@
+"""The twiddle table of a plan: first the entries that all tiles share, then each tile's own."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from primeowl.transform import layout
+from primeowl.transform.arithmetic import ARITHMETICS
+from primeowl.transform.plan import Plan
+from primeowl.transform.tile import Indices, Tile
+
+ABSENT = -1
+_OWN_SHARE = 8  # a stage's own twiddles may be this fraction of a tile; beyond that each is a product
+
+
+@dataclass(frozen=True)
+class StageTwiddles:
+    """Offsets for cl/stage.cl."""
+
+    shared_at: int
+    own_at: int
+    divisor: int = 1  # folded into every twiddle of the way in
+
+
+def _entries(tile: Tile, stage: int) -> int:
+    return tile.prefixes(stage) * tile.radices[stage]
+
+
+class TwiddleLayout:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.carry = [StageTwiddles(ABSENT, ABSENT)]
+        self.square: list[StageTwiddles] = []
+        shared = own = 0
+        for stage in range(1, plan.carry.last + 1):
+            divisor = plan.odd_part if plan.arithmetic == "int" and stage == plan.carry.last else 1
+            self.carry.append(StageTwiddles(shared, ABSENT, divisor))
+            shared += _entries(plan.carry, stage)
+        for stage, radix in enumerate(plan.square.radices):
+            entries = _entries(plan.square, stage)
+            product = stage > 0 and entries * _OWN_SHARE > plan.square.size
+            self.square.append(StageTwiddles(shared if product else ABSENT, own))
+            shared += entries if product else 0
+            own += radix if product else entries
+        self.own_start = shared + -shared % 8  # aligned for the widest vector
+        self.own_entries = own
+        self.middle_start = self.own_start + own * plan.square_tiles * plan.lanes
+
+    def table(self, *, outward: bool) -> NDArray[Any]:
+        """The way out multiplies by the conjugate of its entry, which must give the inverse of the way in."""
+        plan, order = self.plan, self.plan.words // 2
+        twist = -plan.mirror % order if outward else 1
+
+        def roots(powers: Indices, divisor: int = 1) -> NDArray[Any]:
+            return ARITHMETICS[plan.arithmetic].roots(powers % order * twist, order, 1 if outward else divisor)
+
+        def powers(tile: Tile, stage: int, rows: Indices | int, with_prefixes: bool) -> Indices:
+            """[row][input][prefix]"""
+            prefixes = tile.frequencies(stage) * (order // tile.length) if with_prefixes else 0
+            inputs = np.arange(tile.radices[stage])[:, None] * tile.stride(stage)
+            return np.asarray(inputs * (np.reshape(rows, (-1, 1, 1)) + prefixes))
+
+        shared = [
+            roots(-powers(plan.carry, stage, 0, True), found.divisor).ravel()
+            for stage, found in enumerate(self.carry)
+            if found.shared_at != ABSENT
+        ]
+        rows, own = layout.paired_rows(plan)[:, 0], []
+        for stage, found in enumerate(self.square):
+            if found.shared_at != ABSENT:
+                shared.append(roots(powers(plan.square, stage, 0, True)).ravel())
+            own.append(powers(plan.square, stage, rows, found.shared_at == ABSENT).reshape(len(rows), -1))
+        own_roots = _side_by_side(roots(np.hstack(own)), plan.lanes)
+        middle = roots(layout.slot_rows(plan)[:, None] * np.arange(plan.middle) * plan.square.length).ravel()
+        padding = np.zeros(self.own_start - sum(map(len, shared)), middle.dtype)
+        return np.concatenate([part.view(np.uint8) for part in (*shared, padding, own_roots, middle)])
+
+
+def _side_by_side(roots: NDArray[Any], lanes: int) -> NDArray[Any]:
+    """From [row][entry] to [tile][entry][real or imaginary][lane]."""
+    if lanes == 1:
+        return roots.ravel()
+    return roots.view(np.float64).reshape(-1, lanes, roots.shape[1], 2).transpose(0, 2, 3, 1).ravel()
