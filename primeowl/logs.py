@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
-from typing import TextIO
 
 from tqdm import tqdm
 
@@ -28,14 +27,18 @@ class _Layout(logging.Formatter):
 _layout = _Layout()
 
 
-class _Screen(logging.Handler):
-    def __init__(self, stream: TextIO) -> None:
-        super().__init__()
-        self._stream = stream
+class Screen(logging.Handler):
+    """Errors go to standard error, and everything else to standard output."""
+
+    _stdout_is_taken = False
+
+    def configure(self, *, verbose: bool, keep_stdout_clean: bool) -> None:
+        _root.setLevel(logging.DEBUG if verbose else logging.INFO)
+        self._stdout_is_taken = keep_stdout_clean
 
     def emit(self, record: logging.LogRecord) -> None:
         failed = record.levelno >= logging.ERROR
-        stream = sys.stderr if failed else self._stream
+        stream = sys.stderr if failed or self._stdout_is_taken else sys.stdout
         text = f"primeowl: {record.getMessage()}" if failed else self.format(record)
         encoding = stream.encoding or "utf-8"
         with suppress(OSError):  # a closed terminal must not stop a test
@@ -61,13 +64,11 @@ def _attached(handler: logging.Handler) -> Iterator[None]:
 
 
 @contextmanager
-def to_screen(stream: TextIO, verbose: bool = False) -> Iterator[None]:
-    """Errors go to standard error, and everything else to `stream`."""
-    level = _root.level
-    _root.setLevel(logging.DEBUG if verbose else logging.INFO)
+def to_screen() -> Iterator[Screen]:
+    level, screen = _root.level, Screen()
     try:
-        with _attached(_Screen(stream)):
-            yield
+        with _attached(screen):
+            yield screen
     finally:
         _root.setLevel(level)
 

@@ -3,6 +3,8 @@
 import gmpy2
 from gmpy2 import mpz
 
+from primeowl import limbs
+
 # https://www.mersenne.org/primes/
 KNOWN_PRIME_EXPONENTS = frozenset({
     2, 3, 5, 7, 13, 17, 19, 31, 61, 89, 107, 127, 521, 607, 1279, 2203, 2281, 3217, 4253, 4423, 9689, 9941, 11213,
@@ -42,8 +44,4 @@ def byte_size(exponent: int) -> int:
 
 def packed(value: mpz, exponent: int) -> bytes:
     """The little-endian bytes that proofs hold and hash."""
-    return bytes(value.to_bytes(byte_size(exponent), "little"))
-
-
-def unpacked(data: bytes) -> mpz:
-    return mpz.from_bytes(data, "little")
+    return limbs.to_array(value, byte_size(exponent)).tobytes()

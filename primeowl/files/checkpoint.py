@@ -13,8 +13,9 @@ from typing import Any
 
 from gmpy2 import mpz
 
+from primeowl import limbs
 from primeowl.config import MAX_BLOCK
-from primeowl.mersenne import res64, unpacked
+from primeowl.mersenne import res64
 from primeowl.model import ErrorCounts, Finish, GerbiczState, LucasState, State
 
 _MAX_TEXT = 1024  # of a header or a trailer
@@ -38,13 +39,13 @@ def word_bytes(exponent: int) -> int:
     return 4 * -(-exponent // 32)
 
 
-def crc_bytes(words: bytes) -> bytes:
+def crc_bytes(words: bytes | memoryview) -> bytes:
     return zlib.crc32(words).to_bytes(4, "little")
 
 
 def checked_words(value: mpz, exponent: int) -> list[bytes]:
     """The body of a savefile, and the whole of a proof residue."""
-    words = value.to_bytes(word_bytes(exponent), "little")
+    words = limbs.to_array(value, word_bytes(exponent)).tobytes()
     return [crc_bytes(words), words]
 
 
@@ -136,7 +137,7 @@ def _read(path: Path, exponent: int, layouts: tuple[str, ...]) -> tuple[dict[str
     own = _TRAILER.fullmatch(trailer)
     if trailer and not (own and int(own[2], 16) == zlib.crc32(header + own[1])):
         raise DamagedFileError("the CRC of its header is wrong")
-    return fields, unpacked(words), json.loads(own[1]) if own else {}
+    return fields, limbs.from_bytes(words), json.loads(own[1]) if own else {}
 
 
 def _match_header(header: bytes, layouts: tuple[str, ...]) -> tuple[str, dict[str, str]]:

@@ -33,8 +33,7 @@ def locked(path: Path, stop: Stop) -> Iterator[None]:
     That protocol has no owner and no expiry, so primeowl's processes first take a guard that the system releases when
     they die. Under the guard, a .lck with primeowl's signature can only be left from a crash.
     """
-    lock = path.with_name(path.name + ".lck")
-    guard = FileLock(path.parent / _OWN_FOLDER / f"{path.name}.guard")
+    guard, lock = _guard_and_lock(path)
     started, pause, warned = time.monotonic(), 0.001, False
     while not _acquire(guard, lock):
         if not warned and time.monotonic() - started > _QUIET_SECONDS:
@@ -46,6 +45,14 @@ def locked(path: Path, stop: Stop) -> Iterator[None]:
         yield
     finally:
         lock.unlink(missing_ok=True)
+        guard.release()
+
+
+def clear_abandoned_lock(path: Path) -> None:
+    """For a file that primeowl has no reason to lock again, but that AutoPrimeNet would wait for."""
+    guard, lock = _guard_and_lock(path)
+    if _is_abandoned(lock) and _acquire(guard, lock):
+        lock.unlink()
         guard.release()
 
 
@@ -65,6 +72,10 @@ def exclusive(folder: Path) -> Iterator[None]:
             path.unlink()
         lock.release()
         remove_if_empty(folder)
+
+
+def _guard_and_lock(path: Path) -> tuple[BaseFileLock, Path]:
+    return FileLock(path.parent / _OWN_FOLDER / f"{path.name}.guard"), path.with_name(path.name + ".lck")
 
 
 def _acquire(guard: BaseFileLock, lock: Path) -> bool:

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from gmpy2 import mpz
 
+from primeowl import limbs
 from primeowl.errors import SettingError
 from primeowl.files.atomic import move, write_atomically
 from primeowl.files.checkpoint import word_bytes
 from primeowl.files.worklines import MAX_LINE_LENGTH, checked, parse_factors
-from primeowl.mersenne import byte_size, packed, reduced, unpacked
+from primeowl.mersenne import byte_size, packed, reduced
 from primeowl.model import Assignment, Kind, Proof, ProofInfo
 
 MAX_READABLE_POWER = 16
@@ -35,7 +36,7 @@ def read_proof(path: Path) -> Proof:
                 fault = "cut short" if actual < expected else "too long"
                 raise SettingError(f"it is {fault}: {actual} bytes, where its header calls for {expected}")
             file.seek(header.end())
-            final, *middles = (unpacked(file.read(size)) for _ in range(power + 1))
+            final, *middles = (limbs.from_bytes(file.read(size)) for _ in range(power + 1))
             if any(value.bit_length() > work.exponent for value in (final, *middles)):
                 raise SettingError(f"it holds a residue of more than {work.exponent} bits")
         except SettingError as reason:
@@ -111,7 +112,7 @@ def read_cert_start(path: Path, exponent: int) -> mpz:
         raise SettingError(f"its start value {path} is missing")
     if not byte_size(exponent) <= (size := path.stat().st_size) <= word_bytes(exponent):
         raise SettingError(f"its start value {path} has {size} bytes, not {byte_size(exponent)}")
-    value = unpacked(path.read_bytes())
+    value = limbs.from_bytes(path.read_bytes())
     if value.bit_length() > exponent or reduced(value, exponent) == 0:
         raise SettingError(f"its start value {path} is zero or too large")
     return value

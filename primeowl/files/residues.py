@@ -8,9 +8,9 @@ from pathlib import Path
 
 from gmpy2 import mpz
 
+from primeowl import limbs
 from primeowl.files.atomic import DRAFT_SUFFIX, remove_if_empty, write_atomically
 from primeowl.files.checkpoint import DamagedFileError, checked_words, crc_bytes, word_bytes
-from primeowl.mersenne import unpacked
 
 _READ_AHEAD = 2
 
@@ -28,13 +28,13 @@ class Residues:
     def read(self, k: int) -> mpz:
         path = next((folder / str(k) for folder in self._folders if (folder / str(k)).exists()), None)
         try:
-            data = path.read_bytes() if path and path.stat().st_size == self.file_size else None
+            data = memoryview(path.read_bytes()) if path and path.stat().st_size == self.file_size else None
         except OSError as error:
             raise DamagedFileError(f"the proof residue of iteration {k} cannot be read: {error.strerror}") from error
         if data is None:
             raise DamagedFileError(f"the proof residue of iteration {k} is missing or cut short")
         if crc_bytes(words := data[4:]) == data[:4] or crc_bytes(words := data[:-4]) == data[-4:]:  # PRPLL; gpuowl
-            return unpacked(words)
+            return limbs.from_bytes(words)
         raise DamagedFileError(f"the proof residue of iteration {k} has a wrong CRC")
 
     def stream(self, points: Iterable[int]) -> Generator[mpz, None, None]:

@@ -1,6 +1,7 @@
 """The text files that people edit."""
 
 import io
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from primeowl.files.atomic import write_atomically
 
 BOM = "\ufeff"
 MAX_TEXT_BYTES = 64 << 20
+_COMMENT = re.compile(r"\s#.*", re.DOTALL)
 
 
 def read_lines(path: Path) -> list[str]:
@@ -34,7 +36,7 @@ def content(line: str) -> str:
     text = line.replace(BOM, "").strip().rstrip("\x1a")  # `copy a+b` on Windows ends a file with Ctrl-Z
     if text.startswith(("#", ";", "//")):
         return ""
-    return text.replace("\t", " ").partition(" #")[0].strip()
+    return _COMMENT.sub("", text).strip()
 
 
 def quoted(text: str) -> str:

@@ -22,16 +22,15 @@ _OTHER_WORK = {
     "ecm": "ECM factoring",
     "ecm2": "ECM factoring",
 }
-_BOUNDS = re.compile(r"B[12] *= *[0-9]+ *(?:, *B[12] *= *[0-9]+ *)?;", re.IGNORECASE)
+_BOUNDS = re.compile(r"B[12]\s*=\s*[0-9]+\s*(?:,\s*B[12]\s*=\s*[0-9]+\s*)?;", re.IGNORECASE)
 _AID = re.compile(r"[0-9A-Fa-f]{32}")
-_PRIME95_HINT = re.compile(r"(?:FFT2?|EXT) *=", re.IGNORECASE)
-_WORKER_HEADER = re.compile(r"\[[^\]]*\]")
+_PRIME95_HINT = re.compile(r"(?:FFT2?|EXT)\s*=", re.IGNORECASE)
 
 
 def parse_line(line: str) -> Assignment | None:
     """The line's work; None if it holds none; a SettingError that gives the reason if primeowl cannot do it."""
     text = content(line)
-    if not text or _WORKER_HEADER.fullmatch(text):
+    if not text or text.lower().startswith("[worker"):
         return None
     if len(text) > MAX_LINE_LENGTH:
         raise SettingError(f"the line is longer than {MAX_LINE_LENGTH} characters")

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from primeowl.errors import SettingError
-from primeowl.files.locks import locked
+from primeowl.files.locks import clear_abandoned_lock, locked
 from primeowl.files.text import BOM, content, quoted, read_lines, write_lines
 from primeowl.files.worklines import parse_line
 from primeowl.model import Assignment, Kind
@@ -110,6 +110,7 @@ class WorkFile:
     def merge_additions(self) -> None:
         for addition in (self.path.with_suffix(".add"), self.path.with_suffix(".add.txt")):
             if not addition.exists():
+                clear_abandoned_lock(addition)
                 continue
             with locked(self.path, self._stop), locked(addition, self._stop):  # in AutoPrimeNet's order
                 worklist = self._read()

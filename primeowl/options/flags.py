@@ -110,7 +110,7 @@ GROUPS = {
     ],
     "Output": [
         _value("-log", "log_step", "N", Whole(1), "Log every N iterations (default: by time)."),
-        _switch("-verbose", "verbose", "Log more.", "-v"),
+        _value("-verbose", "verbose", "", str, "Log more.", "-v"),
         _switch("-json", "json", "With -bench: print JSON."),
         _value("-plot", "plot", "FILE", _PATH, "With -bench: draw speed against exponent."),
         _value("-peer", "peer", "PATH", _PATH, "With -bench: time this PRPLL binary too."),
@@ -120,7 +120,7 @@ GROUPS = {
 }
 
 FLAGS = [flag for group in GROUPS.values() for flag in group]
-VALUE_IS_OPTIONAL = ("bench", "tune")
+VALUE_IS_OPTIONAL = ("bench", "tune", "verbose")  # PRPLL's -verbose may have a level
 
 # PRPLL's and gpuowl's flags that mean nothing here, with what primeowl does instead.
 IGNORED = {

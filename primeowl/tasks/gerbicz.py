@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from gmpy2 import mpz
 
 from primeowl.engine.api import Reg
-from primeowl.mersenne import reduced, res64
+from primeowl.mersenne import reduced, res64, rotated
 from primeowl.model import GerbiczState
 from primeowl.tasks.pacer import Pacer
 
@@ -81,8 +81,14 @@ def gerbicz_holds(pacer: Pacer, seed: mpz, state: GerbiczState) -> bool:
     assert state.residue is not None
     with pacer.register(state.product) as product, pacer.register(state.residue) as left:
         pacer.mul(left, product)
+        # After one block c is the seed, so the check would repeat the chain, and with it any fault that depends on the
+        # data. Squaring 2 * c puts other digits through the engine.
+        if is_first_block := state.k == state.block:
+            pacer.engine.set(product, rotated(state.product, 1, state.exponent))
         pacer.square(product, state.block)
         right = _times_seed(pacer, product, seed)
+        if is_first_block:
+            right = rotated(right, -pow(2, state.block, state.exponent), state.exponent)
         return bool(right != 0 and pacer.engine.get(left) == right)  # zeroed memory satisfies the identity
 
 

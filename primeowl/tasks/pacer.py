@@ -21,6 +21,9 @@ class Pacer:
         self.seconds_per_step = 0.0
         self.stride = 1  # steps between waits
         self._stop = stop
+        self._spare: list[Reg] = []
+        self._in_use = 0
+        self._hung = False
         self._queued = 0
         self._waited_at = time.monotonic()
 
@@ -62,17 +65,28 @@ class Pacer:
             self.square(reg, len(bits))
 
     @contextmanager
-    def register(self, value: int | mpz = 0) -> Iterator[Reg]:
-        reg = self.engine.new(value)
-        hung = False
+    def register(self, value: int | mpz | None = None) -> Iterator[Reg]:
+        """A register for the length of a block. Without a value its content is undefined.
+
+        Making a register costs an upload, so those of inner blocks are used again until the outermost ends.
+        """
+        if self._spare:
+            if value is not None:
+                self.engine.set(self._spare[-1], value)
+            reg = self._spare.pop()
+        else:
+            reg = self.engine.new(value or 0)
+        self._in_use += 1
         try:
             yield reg
         except DeviceHungError:
-            hung = True
+            self._hung = True
             raise
         finally:
-            if not hung:
-                self.engine.free(reg)
+            self._spare.append(reg)
+            self._in_use -= 1
+            while self._spare and not (self._in_use or self._hung):
+                self.engine.free(self._spare.pop())
 
     def _wait(self) -> None:
         self.engine.wait()

@@ -1,0 +1,111 @@
+"""Carries out the job that the flags name."""
+
+import logging
+import os
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import gmpy2
+
+from primeowl import library, logs
+from primeowl.config import Config
+from primeowl.engine.api import EngineOptions
+from primeowl.errors import SettingError
+from primeowl.files.worktodo import workers_with_files
+from primeowl.job import results_path, run_job, verdict
+from primeowl.model import Assignment, Kind
+from primeowl.options.flags import help_text
+from primeowl.options.parse import Given, config_of, engine_options_of, exponents_of
+from primeowl.runner.compute import verify_file
+from primeowl.runner.session import Session
+from primeowl.stop import Stop
+from primeowl.version import __version__
+from primeowl.worker import work_through
+
+log = logging.getLogger(__name__)
+
+RESUMABLE = (None, "prp", "ll")  # the jobs that keep files, and lose nothing by a stop
+
+
+def carry_out(given: Given, stop: Stop, outputs: ExitStack) -> bool:
+    """Whether it succeeded. The log file stays open in `outputs`, for the caller's last words."""
+    if given.values.keys() & {"help", "version"}:
+        with suppress(BrokenPipeError):
+            print(help_text().rstrip() if "help" in given.values else f"primeowl {__version__}")
+        return True
+    if given.job != "bench" and (misplaced := given.values.keys() & {"json", "plot", "peer"}):
+        raise SettingError(f"-{min(misplaced)} goes with -bench")
+    config = config_of(given)
+    if given.job in RESUMABLE:
+        _prepare_folders(config, is_new=bool(given.job or config.pool))
+        outputs.enter_context(logs.to_file(config.folder / "primeowl.log"))
+        log.info("primeowl %s", __version__)
+    for note in given.notes:
+        log.info("%s", note)
+    # One squaring on the host can outlast the time to stop, and the forced exit needs the interpreter.
+    with gmpy2.context(allow_release_gil=True):
+        return _do_job(given, config, engine_options_of(given), stop)
+
+
+def _prepare_folders(config: Config, is_new: bool) -> None:
+    """Find a bad path now, not when a week's result is due."""
+    if not is_new and not config.folder.is_dir():
+        raise SettingError(f"-dir: {config.folder} is not a folder")
+    results = results_path(config)
+    for folder in filter(None, (config.folder, config.residue_folder, results.parent)):
+        with suppress(FileExistsError):
+            folder.mkdir(parents=True, exist_ok=True)
+        if not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise SettingError(f"{folder} is not a folder that can be written to")
+    if results.exists() and not (results.is_file() and os.access(results, os.W_OK)):
+        raise SettingError(f"{results} is not a file that results can be written to")
+
+
+def _do_job(given: Given, config: Config, options: EngineOptions, stop: Stop) -> bool:
+    with stop.abruptly():
+        if given.job not in (*RESUMABLE, "verify"):
+            return _run_tool(given, options)
+        session = Session(config, library.engine_source(options), stop, show_bar=sys.stdout.isatty())
+    if given.job is None:
+        return work_through(session, workers_with_files(config.folder))
+    if given.job == "verify":
+        return _verify(session, given.values["verify"])
+    kind = Kind.PRP if given.job == "prp" else Kind.LL
+    run_job(session, Assignment(kind, given.values[given.job]), results_path(config))
+    return True
+
+
+def _verify(session: Session, path: Path) -> bool:
+    if not path.exists():
+        path = session.config.folder / path
+    if result := verify_file(session, path):
+        log.info("%s is a valid proof. %s", path, verdict(result))
+    else:
+        log.error("%s is not a valid proof: its residues do not fit together", path)
+    return result is not None
+
+
+def _run_tool(given: Given, options: EngineOptions) -> bool:
+    """Each is imported only when it is asked for."""
+    values = given.values
+    if given.job == "devices":
+        from primeowl import devices
+
+        return devices.show(options)
+    if given.job == "selftest":
+        from primeowl import selftest
+
+        return selftest.run(options)
+    if given.job == "tune":
+        from primeowl import tune
+
+        items = values["tune"].split(",")
+        if words := [item for item in items if item[:1].isalpha()]:
+            log.info("PRPLL's -tune options mean nothing here: %s", ",".join(words))
+        tune.run(options, exponents_of([item for item in items if item not in words], "-tune"))
+        return True
+    from primeowl import bench
+
+    exponents = exponents_of(values["bench"].split(","), "-bench")
+    return bench.run(options, exponents, as_json="json" in values, plot=values.get("plot"), peer=values.get("peer"))

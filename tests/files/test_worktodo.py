@@ -1,0 +1,133 @@
+"""Editing a work file beside other programs."""
+
+import os
+import tempfile
+import threading
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from primeowl.errors import SettingError
+from primeowl.files import worktodo
+from primeowl.files.atomic import append_line
+from primeowl.files.locks import locked
+from primeowl.files.worktodo import WorkFile, workers_with_files
+from primeowl.model import Assignment, Kind
+from primeowl.stop import Stop, Stopped
+from tests.harness import AID
+
+OTHER_LINES = st.lists(
+    st.tuples(
+        st.sampled_from(
+            [b"", b"# caf\xe9", b"[Worker #1]", b"Factor=N/A,9941,70,71 ", b"PRP=607", b"Test=521", b"\x0c?"]
+        ),
+        st.sampled_from([b"\n", b"\r\n"]),
+    ).map(b"".join),
+    max_size=5,
+).map(b"".join)
+
+
+@settings(derandomize=True, deadline=None, max_examples=80, database=None)
+@given(
+    st.sampled_from([b"", b"\xef\xbb\xbf"]), OTHER_LINES, st.sampled_from([b"\n", b"\r\n"]), OTHER_LINES, st.booleans()
+)
+def test_removing_a_line_leaves_every_other_byte(bom, before, ending, after, final_newline):
+    rest = ending + after if final_newline else (ending + after).rstrip(b"\r\n")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "worktodo.txt")
+        path.write_bytes(bom + before + b"prp = 521" + rest)
+        WorkFile(path, Stop()).remove(Assignment(Kind.PRP, 521))
+        assert path.read_bytes() == bom + before + rest.removeprefix(ending)
+
+
+def test_a_line_is_found_by_identity(tmp_path):
+    path = tmp_path / "worktodo.txt"
+    others = f'PRP={"F" * 32},1,2,2699,-1\nPRP=1,2,2699,-1,"5399"\nTest={AID},2699\n'
+    path.write_text(f"prp={AID.lower()},1,2,2699,-1,70,0\n{others}PRP={AID},2699\n")
+    WorkFile(path, Stop()).remove(Assignment(Kind.PRP, 2699, AID))
+    assert path.read_text() == others
+
+
+def test_additions_are_merged_once(tmp_path):
+    path = tmp_path / "worktodo-0.txt"
+    path.write_bytes(b"# mine\r\nPRP=127")
+    (tmp_path / "worktodo-0.add").write_bytes(b"\xef\xbb\xbfPRP=521\nPRP=127\nFactor=1")
+    (tmp_path / "worktodo-0.add.txt").write_bytes(b"607\r\n")
+    WorkFile(path, Stop()).merge_additions()
+    assert path.read_bytes() == b"# mine\r\nPRP=127\r\nPRP=521\r\nFactor=1\r\n607\r\n"
+    assert not list(tmp_path.glob("*.add*"))
+
+
+def test_a_long_file_is_parsed_once_and_its_bad_lines_reported_once(tmp_path, monkeypatch, caplog):
+    path = tmp_path / "worktodo.txt"
+    path.write_text("".join(f"PRP=N/A,1,2,{p},-1,70,0\n" for p in range(2, 100_001)) + "nonsense\n")
+    parsed, parse = [], worktodo.parse_line
+    monkeypatch.setattr(worktodo, "parse_line", lambda line: parsed.append(line) or parse(line))
+    queue = WorkFile(path, Stop())
+    queue.remove(Assignment(Kind.PRP, 100_000))
+    assert len(queue.assignments()) == 99_998
+    assert len(parsed) == 100_000
+    assert caplog.text.count("nonsense") == caplog.text.count("line 100000 ") == 1
+
+
+def test_utf_16_is_named(tmp_path):
+    (tmp_path / "worktodo.txt").write_text("PRP=127\r\n", encoding="utf-16")
+    with pytest.raises(SettingError, match="UTF-16"):
+        WorkFile(tmp_path / "worktodo.txt", Stop()).assignments()
+
+
+def test_which_work_files_a_folder_has(tmp_path):
+    assert workers_with_files(tmp_path) == [None]
+    for name in ("worktodo-10.txt", "worktodo-2.add", "worktodo-3.txt.bak"):
+        (tmp_path / name).touch()
+    assert workers_with_files(tmp_path) == [2, 10]
+
+
+def test_a_result_never_joins_an_unfinished_line(tmp_path):
+    (path := tmp_path / "results.txt").write_text("old")
+    append_line(path, "new")
+    append_line(path, "newer")
+    assert path.read_text() == "old\nnew\nnewer\n"
+
+
+def stopped():
+    stop = Stop()
+    stop.request()
+    return stop
+
+
+def test_another_programs_lock_is_respected_however_old(tmp_path):
+    (lock := tmp_path / "worktodo.txt.lck").touch()
+    os.utime(lock, (0, 0))
+    with pytest.raises(Stopped), locked(tmp_path / "worktodo.txt", stopped()):
+        pass
+    assert lock.exists()
+    threading.Timer(0.05, lock.unlink).start()
+    with locked(tmp_path / "worktodo.txt", Stop()):
+        assert lock.read_bytes().startswith(b"primeowl")
+    assert not lock.exists()
+
+
+def test_a_live_lock_of_primeowls_own_is_respected(tmp_path):
+    with locked(tmp_path / "f", Stop()), pytest.raises(Stopped), locked(tmp_path / "f", stopped()):
+        pass
+
+
+def test_another_machines_lock_is_broken_only_when_old(tmp_path):
+    (lock := tmp_path / "f.lck").write_bytes(b"primeowl on another machine\n")
+    with pytest.raises(Stopped), locked(tmp_path / "f", stopped()):
+        pass
+    os.utime(lock, (0, 0))
+    with locked(tmp_path / "f", stopped()):
+        assert b"another machine" not in lock.read_bytes()
+
+
+def test_locking_without_hard_links(tmp_path, monkeypatch):
+    def unsupported(*_):
+        raise PermissionError
+
+    monkeypatch.setattr(os, "link", unsupported)
+    with locked(tmp_path / "f", Stop()):
+        assert (tmp_path / "f.lck").exists()

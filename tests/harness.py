@@ -1,0 +1,201 @@
+"""Reference values from gmpy2's powmod, and the command line on engines that fail to order."""
+
+import json
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from unittest import mock
+
+import gmpy2
+import pytest
+from gmpy2 import mpz
+
+from primeowl import cli
+from primeowl.engine.gmp import GmpEngine
+from primeowl.stop import Stop
+from primeowl.tasks.pacer import Pacer
+
+ROOT = Path(__file__).resolve().parents[1]
+AID = "0123456789ABCDEF0123456789ABCDEF"
+CRASHED = 99
+
+
+def shared(name: str) -> Path:
+    path = ROOT.parent / "shared" / name
+    if not path.exists():
+        pytest.skip(f"{path} is absent")
+    return path
+
+
+def copy_shared(name: str, folder: Path) -> None:
+    shutil.copytree(shared(name), folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    for path in (folder, *folder.rglob("*")):
+        path.chmod(0o755)
+
+
+@cache
+def squared(exponent: int, k: int, seed: int = 3) -> mpz:
+    return gmpy2.powmod(seed, mpz(2) ** k, mpz(2) ** exponent - 1)
+
+
+@cache
+def lucas(exponent: int, k: int) -> mpz:
+    modulus, value = mpz(2) ** exponent - 1, mpz(4)
+    for _ in range(k):
+        value = (value * value - 2) % modulus
+    return value
+
+
+def hex64(value: mpz) -> str:
+    return f"{int(value % 2**64):016x}"
+
+
+@cache
+def prp_res64(exponent: int) -> str:
+    modulus = mpz(2) ** exponent - 1
+    return hex64(gmpy2.powmod(3, modulus - 1, modulus))
+
+
+def ll_res64(exponent: int) -> str:
+    return hex64(lucas(exponent, exponent - 2))
+
+
+def pacer_for(exponent: int) -> Pacer:
+    return Pacer(GmpEngine(exponent), Stop())
+
+
+Fault = Callable[["WatchedEngine", int], None]
+
+
+class WatchedEngine(GmpEngine):
+    """Counts its work, and calls the source's fault after every squaring with the register that was squared."""
+
+    def __init__(self, exponent: int, source: "Source", words: int) -> None:
+        super().__init__(exponent)
+        self.info = replace(self.info, words=words)
+        self.source = source
+        self.level = source.level
+        self.worst_roundoff = 0.0
+
+    def new(self, value=0):
+        reg = super().new(value)
+        self.source.most_registers = max(self.source.most_registers, len(self._values))
+        return reg
+
+    def square(self, reg, count=1):
+        for _ in range(count):
+            super().square(reg)
+            self._stepped(reg)
+
+    def lucas(self, reg, count, shift=0):
+        for _ in range(count):
+            super().lucas(reg, 1, shift)
+            self.source.shifts.add(shift)
+            shift = 2 * shift % self.exponent
+            self._stepped(reg)
+
+    def mul(self, dst, by):
+        self.source.multiplications += 1
+        super().mul(dst, by)
+
+    def roundoff(self):
+        worst, self.worst_roundoff = self.worst_roundoff, 0.0
+        return worst
+
+    def close(self):
+        self.source.leaked += len(self._values)
+        self.source.open_engines -= 1
+        super().close()
+
+    def _stepped(self, reg):
+        self.source.steps += 1
+        self.source.fault(self, reg)
+
+
+class Source:
+    """An engine source with sizes in steps of 100 words, and `levels` ways to compute."""
+
+    def __init__(self, fault: Fault = lambda engine, reg: None, levels: int = 1) -> None:
+        self.fault, self.levels = fault, levels
+        self.level = self.steps = self.multiplications = self.most_registers = self.leaked = self.open_engines = 0
+        self.careful: list[bool] = []
+        self.shifts: set[int] = set()
+
+    def open(self, exponent, *, squarings, careful=False, min_words=0):
+        self.careful.append(careful)
+        self.open_engines += 1
+        return WatchedEngine(exponent, self, 100 + min_words // 100 * 100)
+
+    def demote(self, engine, reason):
+        self.level += 1
+        return self.level < self.levels
+
+
+def at_step(step: int, fault: Fault = GmpEngine.corrupt) -> Source:
+    """A source whose engine fails once, after that many squarings of any kind."""
+    return Source(lambda engine, reg: fault(engine, reg) if engine.source.steps == step else None)
+
+
+class Folder:
+    """A work folder, with the command line run inside this process."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        path.mkdir(exist_ok=True)
+
+    def __truediv__(self, name: str) -> Path:
+        return self.path / name
+
+    def run(self, flags: str = "", source: Source | None = None) -> int:
+        source = source or Source()
+        with mock.patch("primeowl.library.engine_source", lambda options: source):
+            return cli.run(["-dir", str(self.path), *flags.split()])
+
+    def run_in_child(self, flags: str, prepare: Callable[[], None], source: Source | None = None) -> int:
+        if (pid := os.fork()) == 0:
+            try:
+                prepare()
+                os._exit(self.run(flags, source))
+            finally:
+                os._exit(98)
+        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+    def crash(self, flags: str, at_change: int) -> int:
+        """Die as by kill -9, just before that many changes to the file system have been made."""
+        changes = iter(range(at_change - 1))
+
+        def count(event, arguments):
+            writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+            if writes or event in ("os.rename", "os.remove", "os.link", "os.rmdir"):
+                # Dying just before the guard is opened is the same as dying just before the lock is made.
+                is_new_moment = ".guard" not in str(arguments[0])
+                if is_new_moment and next(changes, None) is None:
+                    os._exit(CRASHED)
+
+        return self.run_in_child(flags, lambda: sys.addaudithook(count))
+
+    def results(self, name: str = "results.txt") -> list[dict]:
+        path = self.path / name
+        return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+    @property
+    def result(self) -> dict:
+        (only,) = self.results()
+        return only
+
+    @property
+    def log(self) -> str:
+        return (self.path / "primeowl.log").read_text()
+
+    def names(self, pattern: str) -> list[str]:
+        return sorted(path.name for path in self.path.glob(pattern))
+
+
+def flip_bit(path: Path, offset: int, bit: int = 0) -> None:
+    data = bytearray(path.read_bytes())
+    data[offset] ^= 1 << bit
+    path.write_bytes(data)

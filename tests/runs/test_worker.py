@@ -1,0 +1,175 @@
+"""Queues and pools, with a crash at every change to the file system."""
+
+import gc
+import hashlib
+import itertools
+import logging
+import os
+import shutil
+import threading
+import tracemalloc
+
+import psutil
+import pytest
+
+from primeowl.errors import SettingError
+from tests.harness import AID, CRASHED, ROOT, Folder, Source, at_step, hex64, prp_res64, squared
+
+
+def exponents(folder, name="results.txt"):
+    return [result["exponent"] for result in folder.results(name)]
+
+
+def test_the_example_runs_as_it_is(folder):
+    shutil.copy(ROOT / "worktodo.example", folder / "worktodo.txt")
+    assert folder.run() == 0
+    assert "".join(result["status"] for result in folder.results()) == "PPCCPPC"
+    assert "left alone" not in folder.log
+
+
+def test_an_empty_folder_says_how_to_add_work(folder, capsys):
+    assert folder.run() == 0
+    assert f"No work is left in {folder / 'worktodo.txt'}. Add lines" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("flags", "order"), [("", [607, 127, 61, 89]), ("-smallest", [607, 61, 89, 127])])
+def test_order(folder, flags, order):
+    (folder / "worktodo.txt").write_text("127\nTest=61\nCert=1,2,607,-1,10\nPRP=89")
+    (folder / "M607.cert").write_bytes(b"\1" * 76)
+    folder.run(flags)
+    assert exponents(folder) == order
+
+
+def test_bad_lines_are_reported_once_and_block_nothing(folder):
+    kept = b'\xef\xbb\xbf[Worker #1]\r\nFactor=N/A,9941,70,71\r\nPRP=1,2,2699,-1,"7"\r\n'
+    (folder / "worktodo.txt").write_bytes(kept + b"61\r\n\xff junk\r\ntest = 89")
+    assert folder.run() == 0
+    assert exponents(folder) == [61, 89]
+    assert (folder / "worktodo.txt").read_bytes() == kept + b"\xff junk\r\n"
+    assert [folder.log.count(f"line {n} is left alone") for n in range(1, 7)] == [0, 1, 1, 0, 1, 0]
+
+
+def test_each_work_file_has_its_results_file(folder):
+    for name, exponent in (("worktodo.txt", 61), ("worktodo-0.txt", 89), ("worktodo-1.add", 107)):
+        (folder / name).write_text(f"{exponent}\n")
+    folder.run()
+    assert [exponents(folder, f"results{n}.txt") for n in ("", "-0", "-1")] == [[61], [89], [107]]
+
+
+def test_the_file_may_be_rewritten_during_a_test(folder):
+    (path := folder / "worktodo.txt").write_text("PRP=1277\n")
+    folder.run("", at_step(10, lambda *_: path.write_text(f"# new\nTest=61\nPRP={AID},1,2,1277,-1,99,0\n")))
+    assert [(result["exponent"], result.get("aid")) for result in folder.results()] == [(1277, AID), (61, None)]
+    assert path.read_text() == "# new\n"
+
+
+def test_iters_counts_across_assignments(folder):
+    (folder / "worktodo.txt").write_text("127\n1277\n61\n")
+    assert folder.run("-iters 200") == 0
+    assert exponents(folder) == [127]
+    assert f" 73 {hex64(squared(1277, 73))}" in folder.log
+
+
+def test_noclean_keeps_the_files_and_cleaning_spares_those_of_others(folder):
+    folder.run("-prp 1277 -noclean")
+    assert folder.names("1277/*") == ["1277-000001000.prp", "proof"]
+    (folder / "1277/1277.p1").touch()
+    folder.run("-prp 1277")
+    assert folder.names("1277/*") == ["1277.p1"]
+
+
+@pytest.mark.parametrize("line", ["PRP=1277", "Test=127", "Cert=1,2,607,-1,150"])
+def test_a_crash_anywhere_neither_loses_nor_repeats_the_result(tmp_path, line):
+    flags = "-block 100 -shift 1"
+    outcomes = []
+    for change in itertools.count(1):
+        folder = Folder(tmp_path / str(change))
+        (folder / "worktodo.txt").write_text("# kept\n")
+        (folder / "worktodo.add").write_text(f"{line}\n")
+        (folder / "M607.cert").write_bytes(b"\1" * 76)
+        status = folder.crash(flags, change)
+        assert folder.run(flags) == 0
+        assert (folder / "worktodo.txt").read_text() == "# kept\n"
+        assert not folder.names("*.lck")
+        proofs = [hashlib.md5(path.read_bytes()).hexdigest() for path in folder.path.glob("proof/*")]
+        outcomes.append((folder.result | {"timestamp": None}, proofs))
+        if status != CRASHED:
+            break
+    assert status == 0
+    assert change > 20
+    assert all(outcome == outcomes[-1] for outcome in outcomes)
+
+
+def test_a_pool_gives_work_and_settings_and_takes_proofs(folder, tmp_path):
+    pool = Folder(tmp_path / "pool")
+    (pool / "worktodo.txt").write_text("Factor=1\n1277\nCert=1,2,607,-1,5\n61\n")
+    (pool / "config.txt").write_text("-user pooled -cpu shared\n")
+    (folder / "config.txt").write_text("-pool ../pool -cpu mine\n")
+    (folder / "worktodo.txt").write_text("89\n")
+    assert folder.run() == 0
+    assert exponents(folder) == [89, 1277, 61]
+    assert (folder.results()[0]["user"], folder.results()[0]["computer"]) == ("pooled", "mine")
+    assert (pool / "worktodo.txt").read_text() == "Factor=1\nCert=1,2,607,-1,5\n"
+    assert pool.names("proof/*") == ["1277-2.proof"]
+
+
+def test_a_device_that_refuses_work_does_not_drain_the_pool(folder, tmp_path):
+    class TooSmall(Source):
+        def open(self, exponent, **_):
+            raise SettingError("not enough device memory")
+
+    pool = Folder(tmp_path / "pool")
+    (pool / "worktodo.txt").write_text("61\n89\n107\n")
+    assert folder.run(f"-pool {pool.path}", TooSmall()) == 1
+    assert ((folder / "worktodo.txt").read_text(), (pool / "worktodo.txt").read_text()) == ("61\n", "89\n107\n")
+
+
+def test_a_crash_while_taking_from_the_pool_neither_doubles_nor_drops_a_line(tmp_path):
+    for change in itertools.count(1):
+        pool, first, second = (Folder(tmp_path / f"{name}{change}") for name in ("pool", "first", "second"))
+        (pool / "worktodo.txt").write_text("67\n")
+        flags = f"-pool {pool.path} -block 20"
+        status = first.crash(flags, change)
+        assert second.run(flags) == first.run(flags) == 0
+        assert [result["res64"] for result in first.results() + second.results()] == [prp_res64(67)]
+        assert not pool.names("claims/*.txt")
+        if status != CRASHED:
+            break
+    assert change > 20
+
+
+def test_processes_share_a_pool(tmp_path):
+    pool, *workers = (Folder(tmp_path / name) for name in ("pool", "a", "b", "c"))
+    (pool / "worktodo.txt").write_text("".join(f"{p}\n" for p in range(100, 140)))
+
+    def start(worker):
+        if (pid := os.fork()) == 0:
+            os._exit(worker.run_in_child(f"-pool {pool.path} -block 20", lambda: None))
+        return pid
+
+    assert [os.waitpid(pid, 0)[1] for pid in list(map(start, workers))] == [0, 0, 0]
+    assert sorted(p for worker in workers for p in exponents(worker)) == list(range(100, 140))
+
+
+def test_memory_threads_and_files_stay_flat_from_task_to_task(folder, monkeypatch):
+    usage = []
+
+    class Measuring(Source):
+        def open(self, exponent, **options):
+            if exponent in (320, 379):
+                gc.collect()
+                own = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, f"{ROOT}/primeowl/*")])
+                held = sum(trace.size for trace in own.traces)
+                usage.append((held, threading.active_count(), psutil.Process().num_fds()))
+            return super().open(exponent, **options)
+
+    (folder / "worktodo.txt").write_text("".join(f"{p}\n" for p in range(300, 380)))
+    monkeypatch.setattr(logging.getLogger("primeowl"), "propagate", False)  # pytest would keep every record
+    tracemalloc.start()
+    try:
+        assert folder.run("-block 10", Measuring()) == 0
+    finally:
+        tracemalloc.stop()
+    (early, *early_counts), (late, *late_counts) = usage
+    assert late - early < 20_000
+    assert late_counts == early_counts
