@@ -2,16 +2,15 @@
 
 FN void middle_stage(global Elem *data, global const Root *roots, bool inward) {
     uint length = COLUMNS / middle_radix, slot = get_global_id(0) / length, column = get_global_id(0) % length;
-    uint start = row_offset(slot) + column_offset(column);
+    size_t start = row_offset(slot) + column_offset(column);
+    Twiddles tables = {roots + MIDDLE_ROOTS + slot * middle_radix};
     Elem u[middle_radix];
     EACH(j, middle_radix) u[j] = load(data, start + j * column_offset(length));
-    Factor w[middle_radix];
-    middle_twiddles(w, twiddles_at(roots, MIDDLE_ROOTS, slot * middle_radix), 0);
-    if (inward) middle_inward(u, w);
-    else middle_outward(u, w);
+    if (inward) middle_inward(u, tables, 0, 0);
+    else middle_outward(u, tables, 0, 0);
     EACH(j, middle_radix) store(data, start + j * column_offset(length), inward ? reduce(u[j]) : u[j]);
 }
 
-KERNEL(PLAIN_GROUP) middle_in(global Elem *data, global const Root *restrict roots) { middle_stage(data, roots, true); }
+KERNEL(PLAIN_GROUP) middle_in(global Elem *data, global const Root *roots) { middle_stage(data, roots, true); }
 
-KERNEL(PLAIN_GROUP) middle_out(global Elem *data, global const Root *restrict roots) { middle_stage(data, roots, false); }
+KERNEL(PLAIN_GROUP) middle_out(global Elem *data, global const Root *roots) { middle_stage(data, roots, false); }

@@ -15,21 +15,36 @@ typedef struct {
     global const Column *columns;
 } Weights;
 
-FN uint place_of(uint unit, int m) { return m * carry_last_units + unit; }
+FN size_t place_of(uint unit, int m) { return (size_t)unit + m * carry_last_units; }
+
+// In one access each, rather than one for each field.
+FN Row row_at(Weights weights, uint unit, int m) {
+    return row_from(((global const int4 *)weights.rows)[place_of(unit, m)]);
+}
+
+FN void read_columns(Column *columns, Weights weights) {
+#if LANES > 1
+    EACH(j, RUN + 1) columns[j] = weights.columns[j];
+#else
+    EACH(j, RUN + 1) columns[j] = column_from(((global const int4 *)weights.columns)[j]);
+#endif
+}
 
 // Where word j of a run lies in a buffer of words that holds one tile in each slot.
-FN uint word_index(uint slot, int j, uint place) { return (slot * RUN + j) * ROWS + place; }
+FN size_t word_index(uint slot, int j, size_t place) { return slot * (RUN * ROWS) + place + j * ROWS; }
 
 FN void carry_along(Runs *runs, Carry *outgoing, const Elem *u, Weights inverse, uint unit, bool watch, Error *worst) {
+    Column columns[RUN + 1];
+    read_columns(columns, inverse);
     EACH_RUN(m) {
-        Row row = inverse.rows[place_of(unit, m)];
-        RunningCarry carry = no_carry(row, inverse.columns[0]);
+        Row row = row_at(inverse, unit, m);
+        RunningCarry carry = no_carry(row, columns[0]);
         EACH(j, RUN) {
             Elem pair = u[m * CARRY_LINES + j / 2];
             Scalar value = j % 2 ? imaginary_part(pair) : real_part(pair);
-            runs->words[m][j] = carry_word(value, &carry, row, inverse.columns[j], inverse.columns[j + 1], watch, worst);
+            runs->words[m][j] = carry_word(value, &carry, row, columns[j], columns[j + 1], watch, worst);
         }
-        outgoing[m] = CONVERT(CARRY_TYPE, carry_of(carry, row, inverse.columns[RUN]));
+        outgoing[m] = CONVERT(CARRY_TYPE, carry_of(carry, row, columns[RUN]));
     }
 }
 
@@ -39,7 +54,7 @@ FN void subtract_bit(Runs *runs, uint2 target, Weights weights, uint tile, uint 
     union { Integer all; long lanes[LANES]; } amount;
     EACH(lane, LANES) amount.lanes[lane] = target.x % LANES == lane ? 1L << target.y : 0;
     EACH_RUN(m) EACH(j, RUN) {
-        uint place = place_of(unit, m);
+        size_t place = place_of(unit, m);
         if (word_index(tile, j, place) == target.x / LANES) {
             runs->words[m][j] -= word_of(amount.all, weights.rows[place], weights.columns[j]);
         }
@@ -47,13 +62,15 @@ FN void subtract_bit(Runs *runs, uint2 target, Weights weights, uint tile, uint 
 }
 
 FN void weigh_runs(Elem *u, Runs *runs, const Carry *incoming, Weights forward, uint unit) {
+    Column columns[RUN + 1];
+    read_columns(columns, forward);
     EACH_RUN(m) {
-        Row row = forward.rows[place_of(unit, m)];
+        Row row = row_at(forward, unit, m);
         Word *words = runs->words[m];
-        absorb(words, CONVERT(long, incoming[m]), row, forward.columns[0], forward.columns[1]);
+        absorb(words, CONVERT(long, incoming[m]), row, columns[0], columns[1]);
         EACH(line, CARRY_LINES) {
-            Scalar re = weigh(words[2 * line], row, forward.columns[2 * line]);
-            Scalar im = weigh(words[2 * line + 1], row, forward.columns[2 * line + 1]);
+            Scalar re = weigh(words[2 * line], row, columns[2 * line]);
+            Scalar im = weigh(words[2 * line + 1], row, columns[2 * line + 1]);
             u[m * CARRY_LINES + line] = make_elem(re, im);
         }
     }
@@ -61,7 +78,7 @@ FN void weigh_runs(Elem *u, Runs *runs, const Carry *incoming, Weights forward, 
 
 FN void store_runs(global StoredWord *words, uint slot, const Runs *runs, Weights weights, uint unit) {
     EACH_RUN(m) EACH(j, RUN) {
-        uint place = place_of(unit, m);
+        size_t place = place_of(unit, m);
         Integer value = integer_of(runs->words[m][j], weights.rows[place], weights.columns[j]);
         words[word_index(slot, j, place)] = CONVERT(WORD_TYPE, value);
     }
@@ -69,7 +86,7 @@ FN void store_runs(global StoredWord *words, uint slot, const Runs *runs, Weight
 
 FN void load_runs(global const StoredWord *words, uint slot, Runs *runs, Weights weights, uint unit) {
     EACH_RUN(m) EACH(j, RUN) {
-        uint place = place_of(unit, m);
+        size_t place = place_of(unit, m);
         runs->words[m][j] = word_of(CONVERT(long, words[word_index(slot, j, place)]), weights.rows[place], weights.columns[j]);
     }
 }
@@ -105,17 +122,23 @@ FN void post_carries(global Carry *boxes, uint slot, const Carry *outgoing, uint
     EACH_RUN(m) post(boxes + slot * ROWS + place_of(unit, m), max(outgoing[m], EMPTY + 1));
 }
 
-FN void await_carries(Carry *incoming, global Carry *boxes, uint slot, uint slots, uint unit, global const uint *previous_places) {
-    uint sources[carry_last_radix];
-    EACH_RUN(m) sources[m] = carry_source(slot, slots, place_of(unit, m), 0, previous_places);
+FN void await_boxes(Carry *incoming, global Carry *boxes, uint unit, global const uint *previous_places, bool row_before) {
+    size_t places[carry_last_radix];
+    EACH_RUN(m) places[m] = row_before ? previous_places[place_of(unit, m)] : place_of(unit, m);
     Carry least;
     do {
         least = 0;
         EACH_RUN(m) {
-            incoming[m] = peek(boxes + sources[m]);
+            incoming[m] = peek(boxes + places[m]);
             least = min(least, incoming[m]);
         }
     } while (least == EMPTY);
-    EACH_RUN(m) post(boxes + sources[m], EMPTY);
+    EACH_RUN(m) post(boxes + places[m], EMPTY);
+}
+
+FN void await_carries(Carry *incoming, global Carry *boxes, uint slot, uint slots, uint unit, global const uint *previous_places) {
+    // Only the first slot needs the table; two copies leave the others with constant offsets.
+    if (slot == 0) await_boxes(incoming, boxes + (slots - 1) * ROWS, unit, previous_places, true);
+    else await_boxes(incoming, boxes + (slot - 1) * ROWS, unit, previous_places, false);
 }
 #endif

@@ -7,7 +7,7 @@ typedef enum { SQUARE, PREPARE, MULTIPLY } Product;
 
 typedef struct {
     global Elem *data;
-    global const Root *roots_in, *roots_out;
+    RootTables roots;
     global const uint2 *row_pairs;  // the offsets of each tile's two rows, a pair for each lane
     global Elem *spectrum;          // the other factor: PREPARE writes it and MULTIPLY reads it
 } SquareJob;
@@ -16,8 +16,8 @@ typedef struct {
 // turns those into the rows of LANES tiles.
 FN uint2 rows_of(SquareJob job, uint tile, int j) { return job.row_pairs[tile * LANES + j % LANES]; }
 
-FN uint row_element(uint2 rows, uint unit, int j) {
-    uint start = (unit % 2 ? rows.y : rows.x) + column_offset(unit / 2);
+FN size_t row_element(uint2 rows, uint unit, int j) {
+    size_t start = (unit % 2 ? rows.y : rows.x) + column_offset(unit / 2);
     return start + j / LANES * column_offset(square_first_units / 2);
 }
 
@@ -33,29 +33,38 @@ FN void fetch_rows(SquareJob job, local Slice *shelf, uint tile) {
 }
 #endif
 
-FN void load_rows(Elem *v, SquareJob job, local Slice *shelf, uint tile, Twiddles tables) {
+FN void read_rows(Elem *u, SquareJob job, local Slice *shelf, uint tile, int round) {
+    uint unit = square_first_unit(round);
+#if AHEAD
+    EACH(j, square_first_radix) u[j] = *square_waiting(shelf, round, j);
+#else
+    EACH(lane, LANES) {
+        uint2 rows = rows_of(job, tile, lane);
+        EACH(i, square_first_radix / LANES) u[i * LANES + lane] = load(job.data, row_element(rows, unit, i * LANES));
+    }
+#endif
+#if FAR
+    if (tile + FAR < SQUARE_TILES) EACH(j, square_first_radix) prefetch_far(job.data + row_element(rows_of(job, tile + FAR, j), unit, j));
+#endif
+    transpose(u);
+    EACH(j, square_first_radix) u[j] = conjugate_if(u[j], unit % 2);
+}
+
+// Returns the tile's twiddles, and leaves the first stage's outputs in v.
+FN TwoWays load_rows(Elem *v, SquareJob job, Workspace space, uint tile) {
 #if AHEAD
     await_copies();
 #endif
     EACH_ROUND(round, square_first_rounds) {
-        if (!square_first_busy(round)) continue;
-        uint unit = square_first_unit(round);
         Elem u[square_first_radix];
-        Factor w[square_first_radix];
-#if AHEAD
-        EACH(j, square_first_radix) u[j] = *square_waiting(shelf, round, j);
-#else
-        EACH(j, square_first_radix) u[j] = load(job.data, row_element(rows_of(job, tile, j), unit, j));
-#endif
-#if FAR
-        if (tile + FAR < SQUARE_TILES) EACH(j, square_first_radix) prefetch_far(job.data + row_element(rows_of(job, tile + FAR, j), unit, j));
-#endif
-        transpose(u);
-        EACH(j, square_first_radix) u[j] = conjugate_if(u[j], unit % 2);
-        square_first_twiddles(w, tables, round);
-        square_first_inward(u, w);
+        EACH(j, square_first_radix) u[j] = one();
+        if (square_first_busy(round)) read_rows(u, job, space.shelf, tile, round);
         square_first_keep(u, v, round);
     }
+    TwoWays tables = fetch_twiddles(job.roots, SQUARE_ROOTS, tile * SQUARE_OWN, SQUARE_OWN, space.near, SQUARE_GROUP);
+    sync_twiddles();
+    square_first_sweep(v, tables.in, true);
+    return tables;
 }
 
 FN void store_rows(const Elem *v, SquareJob job, uint tile, Twiddles tables) {
@@ -63,16 +72,15 @@ FN void store_rows(const Elem *v, SquareJob job, uint tile, Twiddles tables) {
         if (!square_first_busy(round)) continue;
         uint unit = square_first_unit(round);
         Elem u[square_first_radix];
-        Factor w[square_first_radix];
         square_first_take(u, v, round);
-        square_first_twiddles(w, tables, round);
-        square_first_outward(u, w);
+        square_first_outward(u, tables, round, 0);
         EACH(j, square_first_radix) u[j] = conjugate_if(u[j], unit % 2);
         transpose(u);
-        EACH(j, square_first_radix) {
-            uint2 rows = rows_of(job, tile, j);
-            // A row that is its own mirror is written once.
-            if (unit % 2 == 0 || rows.x != rows.y) store(job.data, row_element(rows, unit, j), u[j]);
+        EACH(lane, LANES) {
+            uint2 rows = rows_of(job, tile, lane);
+            // A row that is its own mirror is written once. One test, so that a warp does not split.
+            if (opaque(unit % 2 == 0 ? 1 : rows.x ^ rows.y) == 0) continue;
+            EACH(i, square_first_radix / LANES) store(job.data, row_element(rows, unit, i * LANES), u[i * LANES + lane]);
         }
     }
 }
@@ -90,7 +98,9 @@ FN void multiply_pair(Elem *pair, const Elem *other, Elem mix) {
     EACH(line, 2) pair[line] = reduce(sub(mul(pair[line], as_factor(other[line])), cross));
 }
 
-FN uint spectrum_element(uint tile, uint unit, int i) { return (tile * square_last_values + i) * square_last_units + unit; }
+FN size_t spectrum_element(uint tile, uint unit, int i) {
+    return (size_t)(tile * square_last_values * square_last_units + unit) + i * square_last_units;
+}
 
 // `root` belongs to the unit's first frequency; the others follow at equal turns.
 FN void multiply_points(Elem *u, Elem root, SquareJob job, uint tile, uint unit, Product product) {
@@ -111,14 +121,11 @@ FN void multiply_points(Elem *u, Elem root, SquareJob job, uint tile, uint unit,
     }
 }
 
-FN void square_tile(SquareJob job, local Slice *shelf, uint tile, Product product) {
-    Twiddles in = twiddles_at(job.roots_in + AGAIN(tile), OWN_ROOTS, tile * SQUARE_OWN);
-    Twiddles out = twiddles_at(job.roots_out + AGAIN(tile), OWN_ROOTS, tile * SQUARE_OWN);
+FN void square_tile(SquareJob job, Workspace space, uint tile, Product product) {
+    local Slice *shelf = space.shelf;
     Elem v[SQUARE_HELD];
-#if NEAR
-    if (WORK_ITEM * 2 < SQUARE_OWN) prefetch_near(in.own + WORK_ITEM * 2);
-#endif
-    load_rows(v, job, shelf, tile, in);
+    TwoWays tables = load_rows(v, job, space, tile);
+    Twiddles in = tables.in, out = tables.out;
 #if AHEAD == 1
     fetch_rows(job, shelf, tile + SQUARE_GROUPS);
 #endif
@@ -129,16 +136,14 @@ FN void square_tile(SquareJob job, local Slice *shelf, uint tile, Product produc
         Elem u[square_last_values];
         Factor w[square_last_radix];
         square_last_take(u, v, round);
-        square_last_twiddles(w, in, round);
-        square_last_inward(u, w);
+        square_last_inward(u, in, round, w);
         EACH(i, square_last_values) u[i] = reduce(u[i]);
         if (product == PREPARE) {
             EACH(i, square_last_values) store(job.spectrum, spectrum_element(tile, unit, i), u[i]);
             continue;
         }
         multiply_points(u, as_elem(w[1]), job, tile, unit, product);
-        if (!CONJUGATE_INVERTS) square_last_twiddles(w, out, round);
-        square_last_outward(u, w);
+        square_last_outward(u, out, round, CONJUGATE_INVERTS && KEEP ? w : 0);
         square_last_keep(u, v, round);
     }
     if (product == PREPARE) {
@@ -155,36 +160,39 @@ FN void square_tile(SquareJob job, local Slice *shelf, uint tile, Product produc
     store_rows(v, job, tile, out);
 }
 
-FN void square_tiles(SquareJob job, local Slice *shelf, Product product) {
+FN void square_tiles(SquareJob job, Workspace space, Product product) {
     uint group = get_group_id(0);
 #if AHEAD
-    fetch_rows(job, shelf, group);
+    fetch_rows(job, space.shelf, group);
 #endif
 #if SQUARE_GROUPS == SQUARE_TILES
-    square_tile(job, shelf, group, product);
+    square_tile(job, space, group, product);
 #else
-    _Pragma("nounroll") for (uint tile = group; tile < SQUARE_TILES; tile += SQUARE_GROUPS) square_tile(job, shelf, tile, product);
+    _Pragma("nounroll") for (uint tile = group; tile < SQUARE_TILES; tile += SQUARE_GROUPS) {
+        square_tile(job, space, tile, product);
+        sync_twiddles();
+    }
 #endif
 }
 
 #define SQUARE_PARAMETERS \
-    global Elem *data, global const Root *restrict roots_in, global const Root *restrict roots_out, \
+    global Elem *data, global const Root *roots_in, global const Root *roots_out, \
     global const uint2 *restrict row_pairs, global Elem *spectrum
-#define SQUARE_JOB ((SquareJob){data, roots_in, roots_out, row_pairs, spectrum})
+#define SQUARE_JOB ((SquareJob){data, {roots_in, roots_out}, row_pairs, spectrum})
 
 KERNEL(SQUARE_GROUP) square_pass(SQUARE_PARAMETERS) {
-    local Slice shelf[SQUARE_SHELF + SQUARE_WAITING] __attribute__((aligned(16)));
-    square_tiles(SQUARE_JOB, shelf, SQUARE);
+    WORKSPACE(space, SQUARE_SHELF + SQUARE_WAITING, SQUARE_NEAR);
+    square_tiles(SQUARE_JOB, space, SQUARE);
 }
 
 #if !LEAN
 KERNEL(SQUARE_GROUP) prepare_pass(SQUARE_PARAMETERS) {
-    local Slice shelf[SQUARE_SHELF + SQUARE_WAITING] __attribute__((aligned(16)));
-    square_tiles(SQUARE_JOB, shelf, PREPARE);
+    WORKSPACE(space, SQUARE_SHELF + SQUARE_WAITING, SQUARE_NEAR);
+    square_tiles(SQUARE_JOB, space, PREPARE);
 }
 
 KERNEL(SQUARE_GROUP) multiply_pass(SQUARE_PARAMETERS) {
-    local Slice shelf[SQUARE_SHELF + SQUARE_WAITING] __attribute__((aligned(16)));
-    square_tiles(SQUARE_JOB, shelf, MULTIPLY);
+    WORKSPACE(space, SQUARE_SHELF + SQUARE_WAITING, SQUARE_NEAR);
+    square_tiles(SQUARE_JOB, space, MULTIPLY);
 }
 #endif

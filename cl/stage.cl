@@ -16,10 +16,11 @@ FN uint STAGE(unit)(int round) { return WORK_ITEM + round * GROUP; }
 FN bool STAGE(busy)(int round) { return (round + 1) * GROUP <= UNITS || STAGE(unit)(round) < UNITS; }
 
 // Where value i of a unit lies in the tile. A gap after each BLOCK values keeps accesses on separate banks.
-FN uint STAGE(position)(int round, int i) {
+// The constant part is added last and cannot wrap, so that it folds into the instruction.
+FN size_t STAGE(position)(int round, int i) {
     uint unit = STAGE(unit)(round);
 #if IS_LAST
-    return unit * (BLOCK + GAP) + i;
+    return (size_t)(unit * (BLOCK + GAP)) + i;
 #else
 #if FOLDED
     // Neighbours in memory are a row and its mirror: see carry_pass.cl.
@@ -28,53 +29,62 @@ FN uint STAGE(position)(int round, int i) {
     unit = row * LINES + unit % LINES;
 #endif
     uint start = unit / SPAN * (SPAN * RADIX) + unit % SPAN;
-    return start + start / BLOCK * GAP + i * (SPAN + SPAN / BLOCK * GAP);
+    return (size_t)(start + start / BLOCK * GAP) + i * (SPAN + SPAN / BLOCK * GAP);
 #endif
 }
 
-FN uint STAGE(index)(int round, int i) { return LANES > 1 ? STAGE(position)(round, i) : round * STAGE(values) + i; }
+FN size_t STAGE(index)(int round, int i) { return LANES > 1 ? STAGE(position)(round, i) : round * STAGE(values) + i; }
 FN void STAGE(take)(Elem *unit, const Elem *v, int round) { EACH(i, STAGE(values)) unit[i] = v[STAGE(index)(round, i)]; }
 FN void STAGE(keep)(const Elem *unit, Elem *v, int round) { EACH(i, STAGE(values)) v[STAGE(index)(round, i)] = unit[i]; }
 
 // A twiddle depends on the digits transformed so far, of which there are PREFIXES combinations, and perhaps
 // on the tile. Where a table of all of them would rival the data, it is the product of two entries.
-FN void STAGE(twiddles)(Factor *w, Twiddles tables, int round) {
-    uint prefix = PREFIXES == 1 ? 0 : STAGE(unit)(round) / (UNITS / PREFIXES);
-    EACH(j, RADIX) {
-        if (j < FIRST_TWIDDLED) continue;
+FN Factor STAGE(twiddle)(Twiddles tables, int round, int j) {
+    size_t prefix = PREFIXES == 1 ? 0 : STAGE(unit)(round) / (UNITS / PREFIXES);
 #if SHARED_AT >= 0 && OWN_AT >= 0
-        w[j] = as_factor(mul(as_elem(spread((tables.shared + prefix)[SHARED_AT + j * PREFIXES])), tables.own[OWN_AT + j]));
+    return as_factor(mul(as_elem(spread(tables.shared[prefix + SHARED_AT + j * PREFIXES])), tables.own[OWN_AT + j]));
 #elif OWN_AT >= 0
-        w[j] = (tables.own + prefix)[OWN_AT + j * PREFIXES];
-#elif SHARED_AT >= 0
-        w[j] = spread((tables.shared + prefix)[SHARED_AT + j * PREFIXES]);
+    return tables.own[prefix + OWN_AT + j * PREFIXES];
+#else
+    return spread(tables.shared[prefix + SHARED_AT + j * PREFIXES]);
 #endif
-    }
 }
 
 // An inverse DFT is a forward one with its outputs reversed.
-FN int STAGE(output)(int k, bool inverse) { return inverse ? (RADIX - k) % RADIX : k; }
-
-FN void STAGE(inward)(Elem *unit, const Factor *w) {
+FN void STAGE(dft)(Elem *unit, bool inverse) {
     EACH(line, TOGETHER) {
         Elem u[RADIX];
-        EACH(j, RADIX) {
-            Elem value = unit[j * TOGETHER + line];
-            u[j] = j >= FIRST_TWIDDLED ? mul(value, w[j]) : IS_FIRST ? value : reduce(value);
-        }
+        EACH(j, RADIX) u[j] = unit[j * TOGETHER + line];
         JOIN(dft, RADIX)(u);
-        EACH(k, RADIX) unit[k * TOGETHER + line] = u[STAGE(output)(k, INVERSE_INWARD)];
+        EACH(k, RADIX) unit[k * TOGETHER + line] = u[inverse ? (RADIX - k) % RADIX : k];
     }
 }
 
-FN void STAGE(outward)(Elem *unit, const Factor *w) {
-    EACH(line, TOGETHER) {
-        Elem u[RADIX];
-        EACH(k, RADIX) u[k] = unit[k * TOGETHER + line];
-        JOIN(dft, RADIX)(u);
-        EACH(j, RADIX) {
-            Elem value = u[STAGE(output)(j, !INVERSE_INWARD)];
-            unit[j * TOGETHER + line] = j > 0 && j >= FIRST_TWIDDLED ? mul_conjugate(value, w[j]) : reduce(value);
+// Each twiddle is read just before its use: read together, they would not fit in registers beside the values.
+// Where `kept` is given, the way in leaves them there for the way out.
+FN void STAGE(inward)(Elem *unit, Twiddles tables, int round, Factor *kept) {
+    EACH(j, RADIX) {
+        Elem *values = unit + j * TOGETHER;
+        if (j >= FIRST_TWIDDLED) {
+            Factor w = STAGE(twiddle)(tables, round, j);
+            if (kept) kept[j] = w;
+            EACH(line, TOGETHER) values[line] = mul(values[line], w);
+        } else if (!IS_FIRST) {
+            EACH(line, TOGETHER) values[line] = reduce(values[line]);
+        }
+    }
+    STAGE(dft)(unit, INVERSE_INWARD);
+}
+
+FN void STAGE(outward)(Elem *unit, Twiddles tables, int round, const Factor *kept) {
+    STAGE(dft)(unit, !INVERSE_INWARD);
+    EACH(j, RADIX) {
+        Elem *values = unit + j * TOGETHER;
+        if (j > 0 && j >= FIRST_TWIDDLED) {
+            Factor w = kept ? kept[j] : STAGE(twiddle)(tables, round, j);
+            EACH(line, TOGETHER) values[line] = mul_conjugate(values[line], w);
+        } else {
+            EACH(line, TOGETHER) values[line] = reduce(values[line]);
         }
     }
 }
@@ -83,37 +93,44 @@ FN void STAGE(sweep)(Elem *v, Twiddles tables, bool inward) {
     EACH_ROUND(round, ROUNDS) {
         if (!STAGE(busy)(round)) continue;
         Elem unit[STAGE(values)];
-        Factor w[RADIX];
-        STAGE(twiddles)(w, tables, round);
         STAGE(take)(unit, v, round);
-        if (inward) STAGE(inward)(unit, w);
-        else STAGE(outward)(unit, w);
+        if (inward) STAGE(inward)(unit, tables, round, 0);
+        else STAGE(outward)(unit, tables, round, 0);
         STAGE(keep)(unit, v, round);
     }
 }
 
-// Writes one turn's slices of this work-item's values to their positions, or reads them from there.
-FN void STAGE(move)(Elem *v, local Slice *shelf, int turn, bool write) {
 #if LANES == 1
+
+// One turn's slices of this work-item's values, to or from their positions in local memory.
+FN void STAGE(write)(const Elem *v, local Slice *shelf, int turn) {
     EACH(round, ROUNDS) {
-        // An idle work-item "reads" zeros, so that the compiler need not preserve its stale values.
-        bool busy = STAGE(busy)(round);
-        if (busy) {
-            EACH(i, STAGE(values)) EACH(s, SLICES_A_TURN) {
-                local Slice *place = shelf + s * POSITIONS + STAGE(position)(round, i);
-                Elem *value = &v[STAGE(index)(round, i)];
-                if (write) *place = slice_of(*value, turn * SLICES_A_TURN + s);
-                else *value = with_slice(*value, turn * SLICES_A_TURN + s, *place);
-            }
-        } else if (!write) {
-            EACH(i, STAGE(values)) EACH(s, SLICES_A_TURN) {
-                Elem *value = &v[STAGE(index)(round, i)];
-                *value = with_slice(*value, turn * SLICES_A_TURN + s, (Slice)0);
-            }
+        if (!STAGE(busy)(round)) continue;
+        EACH(n, STAGE(values) * SLICES_A_TURN) {
+            int i = n / SLICES_A_TURN, s = n % SLICES_A_TURN;
+            shelf[s * POSITIONS + STAGE(position)(round, i)] = slice_of(v[STAGE(index)(round, i)], turn * SLICES_A_TURN + s);
         }
     }
-#endif
 }
+
+FN void STAGE(read)(Elem *v, local const Slice *shelf, int turn) {
+    EACH(round, ROUNDS) {
+        // An idle work-item takes zeros, so that the compiler need not preserve its stale values.
+        Slice slices[STAGE(values) * SLICES_A_TURN];
+        EACH(n, STAGE(values) * SLICES_A_TURN) slices[n] = 0;
+        if (STAGE(busy)(round)) {
+            EACH(n, STAGE(values) * SLICES_A_TURN) {
+                slices[n] = shelf[n % SLICES_A_TURN * POSITIONS + STAGE(position)(round, n / SLICES_A_TURN)];
+            }
+        }
+        EACH(n, STAGE(values) * SLICES_A_TURN) {
+            int index = STAGE(index)(round, n / SLICES_A_TURN);
+            v[index] = with_slice(v[index], turn * SLICES_A_TURN + n % SLICES_A_TURN, slices[n]);
+        }
+    }
+}
+
+#endif
 
 #if !IS_LAST
 
@@ -124,14 +141,16 @@ FN void STAGE(sync)(void) {
 
 // A work-item first writes to the positions that it last read, so no barrier is needed before an exchange.
 FN void STAGE(exchange)(Elem *v, local Slice *shelf, bool inward) {
+#if LANES == 1
     EACH(turn, TURNS) {
         if (turn > 0) STAGE(sync)();
-        if (inward) STAGE(move)(v, shelf, turn, true);
-        else NEXT(move)(v, shelf, turn, true);
+        if (inward) STAGE(write)(v, shelf, turn);
+        else NEXT(write)(v, shelf, turn);
         STAGE(sync)();
-        if (inward) NEXT(move)(v, shelf, turn, false);
-        else STAGE(move)(v, shelf, turn, false);
+        if (inward) NEXT(read)(v, shelf, turn);
+        else STAGE(read)(v, shelf, turn);
     }
+#endif
 }
 
 // From this stage's outputs to the last stage's inputs.

@@ -13,15 +13,24 @@ FN Scalar real_part(Elem a) { return (Scalar){a.big.re, a.small.re}; }
 FN Scalar imaginary_part(Elem a) { return (Scalar){a.big.im, a.small.im}; }
 
 // Each field has its own plane of the buffer, which keeps the accesses aligned.
-FN Elem load(global const Elem *data, uint index) {
+FN Elem load(global const Elem *data, size_t index) {
     long2 big = as_long2(stream_in16((global const ulong2 *)data + index));
     uint2 small = as_uint2(stream_in8((global const ulong *)data + 2 * PLANE + index));
     return (Elem){{big.x, big.y}, {small.x, small.y}};
 }
 
-FN void store(global Elem *data, uint index, Elem a) {
+FN void store(global Elem *data, size_t index, Elem a) {
     stream_out16((global ulong2 *)data + index, as_ulong2((long2)(a.big.re, a.big.im)));
     ((global uint2 *)data)[2 * PLANE + index] = (uint2)(a.small.re, a.small.im);
+}
+
+FN ulong part_of(Elem a, int i) { return i == 0 ? a.big.re : i == 1 ? a.big.im : as_long((uint2)(a.small.re, a.small.im)); }
+
+FN Elem with_part(Elem a, int i, ulong part) {
+    if (i == 0) a.big.re = part;
+    if (i == 1) a.big.im = part;
+    if (i == 2) a.small = (Gf31){as_uint2(part).x, as_uint2(part).y};
+    return a;
 }
 
 FN Factor as_factor(Elem reduced) { return (Factor){limbs61(reduced.big.re), limbs61(reduced.big.im), reduced.small}; }

@@ -9,6 +9,9 @@ typedef struct __attribute__((aligned(16))) { int shift61, shift31, fraction, un
 // `room` is the largest row fraction that does not complete a whole; `bits` is the distance to the next column.
 typedef struct __attribute__((aligned(16))) { int shift61, shift31, room, bits; } Column;
 
+FN Row row_from(int4 bytes) { return (Row){bytes.x, bytes.y, bytes.z}; }
+FN Column column_from(int4 bytes) { return (Column){bytes.x, bytes.y, bytes.z, bytes.w}; }
+
 FN int halved(Row row, Column column) { return row.fraction > column.room; }
 
 // From the range 0 to 2 * modulus - 1.

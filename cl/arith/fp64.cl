@@ -15,7 +15,7 @@ FN Elem make_elem(Scalar re, Scalar im) { return (Elem){re, im}; }
 FN Scalar real_part(Elem a) { return a.re; }
 FN Scalar imaginary_part(Elem a) { return a.im; }
 
-FN Elem load(global const Elem *data, uint index) {
+FN Elem load(global const Elem *data, size_t index) {
 #if LANES > 1
     return data[index];
 #else
@@ -24,13 +24,18 @@ FN Elem load(global const Elem *data, uint index) {
 #endif
 }
 
-FN void store(global Elem *data, uint index, Elem a) {
+FN void store(global Elem *data, size_t index, Elem a) {
 #if LANES > 1
     data[index] = a;
 #else
     stream_out16((global ulong2 *)data + index, as_ulong2((double2)(a.re, a.im)));
 #endif
 }
+
+#if LANES == 1
+FN ulong part_of(Elem a, int i) { return as_ulong(i == 0 ? a.re : a.im); }
+FN Elem with_part(Elem a, int i, ulong part) { return make_elem(i == 0 ? as_double(part) : a.re, i == 1 ? as_double(part) : a.im); }
+#endif
 
 FN Factor as_factor(Elem a) { return a; }
 FN Elem as_elem(Factor a) { return a; }

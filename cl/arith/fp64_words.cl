@@ -12,6 +12,11 @@ typedef struct __attribute__((aligned(16))) { double weight; int fraction, unuse
 // `room` is the largest row fraction that does not complete a whole; `bits` is the distance to the next column.
 typedef struct __attribute__((aligned(16 * LANES))) { Scalar weight; WIDE(int) room, bits; } Column;
 
+FN Row row_from(int4 bytes) { return (Row){as_double(bytes.xy), bytes.z}; }
+#if LANES == 1
+FN Column column_from(int4 bytes) { return (Column){as_double(bytes.xy), bytes.z, bytes.w}; }
+#endif
+
 FN Scalar from_high_half(WIDE(int) high) { return BITS_AS(double, CONVERT(long, high) << 32); }
 FN Scalar power_of_two(WIDE(int) exponent) { return from_high_half((1023 + exponent) << 20); }
 

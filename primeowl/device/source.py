@@ -14,7 +14,6 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 CL_DIR = _PACKAGE / "cl" if (_PACKAGE / "cl").is_dir() else _PACKAGE.parent / "cl"
 
 Constants = Mapping[str, int | str]
-_SLICE_TYPES = {16: "ulong2", 8: "ulong", 4: "uint"}
 
 
 def program_source(plan: Plan) -> str:
@@ -27,7 +26,7 @@ def program_source(plan: Plan) -> str:
     parts += _stages("square", plan.square, twiddles.square, inverse_inward=False, folded=False)
     parts += _stages("carry", plan.carry, twiddles.carry, inverse_inward=True, folded=plan.fold_rows)
     if plan.middle > 1:
-        parts += _stages("middle", Tile((plan.middle,), 1, 1), [StageTwiddles(ABSENT, 0)], False, False)
+        parts += _stages("middle", Tile((plan.middle,), 1, 1), [StageTwiddles(0, ABSENT)], False, False)
         parts.append(_file("middle_pass.cl"))
     parts += map(_file, ["square_pass.cl", "runs.cl", "carry_pass.cl", "words.cl", "sum64.cl"])
     if plan.resident:
@@ -59,7 +58,7 @@ def _instance(template: str, constants: Constants) -> str:
 
 def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
     turn_bytes = ELEMENT_BYTES[plan.arithmetic] // plan.turns
-    slice_bytes = max(size for size in _SLICE_TYPES if turn_bytes % size == 0)
+    slice_bytes = max(size for size in (16, 8, 4) if turn_bytes % size == 0)
     constants: dict[str, int | str] = {
         "NVIDIA": int(plan.architecture[3:]) if plan.architecture.startswith("sm_") else 0,
         "AMD": plan.architecture.startswith("gfx"),
@@ -76,21 +75,24 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
         "RESIDENT": plan.resident_groups,
         "SQUARE_TILES": plan.square_tiles,
         "SQUARE_GROUPS": plan.square_groups,
-        "SQUARE_OWN": twiddles.own_entries,
+        "NEAR_TWIDDLES": plan.near_twiddles,
         "SQUARE_LAST_ROOTS": f"ROOTS{plan.square.radices[-1]}",
-        "OWN_ROOTS": twiddles.own_start,
+        "CARRY_ROOTS": twiddles.carry_start,
+        "SQUARE_ROOTS": twiddles.square_start,
         "MIDDLE_ROOTS": twiddles.middle_start,
         "CONJUGATE_INVERTS": plan.conjugate_inverts,
         "TURNS": plan.turns,
-        "SLICE_TYPE": _SLICE_TYPES[slice_bytes],
+        "SLICE_BYTES": slice_bytes,
         "WORD_TYPE": "int" if plan.word_bytes == 4 else "long",
         "CARRY_TYPE": "int" if plan.narrow_carries else "long",
         "PLAIN_GROUP": PLAIN_GROUP,
         "CHUNK": CHUNK,
     }
-    tweaks = {"POLICY": 0, "AHEAD": 0, "FAR": 0, "NEAR": 0, "LEAN": 0, "NOALLOC": 0, "AGAIN(x)": 0, **dict(plan.tweaks)}
+    tweaks = {"POLICY": 0, "AHEAD": 0, "FAR": 0, "LEAN": 0, "NOALLOC": 0, "KEEP": 1, **dict(plan.tweaks)}
     constants.update(tweaks)
-    for name, tile in (("CARRY", plan.carry), ("SQUARE", plan.square)):
+    for name, tile, own in (("CARRY", plan.carry, twiddles.carry_own), ("SQUARE", plan.square, twiddles.square_own)):
+        constants[f"{name}_OWN"] = own
+        constants[f"{name}_NEAR"] = max(1, own * plan.near_twiddles * (1 if plan.conjugate_inverts else 2))
         constants[f"{name}_GROUP"] = tile.group
         constants[f"{name}_HELD"] = tile.positions if plan.lanes > 1 else tile.held
         constants[f"{name}_SHELF"] = 1 if plan.lanes > 1 else tile.positions * turn_bytes // slice_bytes

@@ -6,7 +6,7 @@ import math
 _DEVIATIONS, _CAREFUL_DEVIATIONS = 8.5, 11.0
 
 # With b bits a word, round-off has a deviation of 2**(2b) * words**_ERROR_GROWTH * 2**_ERROR_LOG2.
-_ERROR_LOG2, _ERROR_GROWTH = -53.2, 0.54
+_ERROR_LOG2, _ERROR_GROWTH = -53.72, 0.542
 
 
 def convolution_log2(words: int) -> float:

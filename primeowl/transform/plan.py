@@ -36,6 +36,7 @@ class Plan:
     column_block: int = 1
     fold_rows: bool = False  # store each row beside its mirror
     narrow_carries: bool = False  # 32 bits between tiles
+    near_twiddles: bool = False  # a tile's own twiddles wait in local memory
     resident: bool = False  # many squarings in a launch
     architecture: str = ""  # on a vendor path, "sm_90" or "gfx1100"
     max_registers: int = 0  # for NVIDIA's compiler
@@ -118,7 +119,10 @@ class Plan:
     def local_bytes(self) -> int:
         if self.lanes > 1:
             return 0
-        return max(self.carry.positions, self.square.positions) * ELEMENT_BYTES[self.arithmetic] // self.turns
+        shelf = max(self.carry.positions, self.square.positions) * ELEMENT_BYTES[self.arithmetic] // self.turns
+        # A bound: the near twiddles of a pass are under a sixth of its tile, plus a few for the last stage.
+        near = ((self.carry.size + self.square.size) // 6 + 32) * 16 if self.resident else (max(self.carry.size, self.square.size) // 6 + 32) * 16
+        return shelf + (near if self.near_twiddles else 0) + 64
 
     def min_exponent(self) -> int:
         return limits.min_exponent(self.words)
@@ -130,7 +134,7 @@ class Plan:
     def spec(self) -> str:
         """For example 4M:16.16.4x4/256:16.16.8x2/256:b2x4n; docs/engine.md explains it."""
         counts = {"m": self.middle, "v": self.lanes, "w": self.walk, "s": self.square_walk, "t": self.turns}
-        flags = {"f": self.fold_rows, "n": self.narrow_carries, "p": self.resident, "i": self.arithmetic == "int"}
+        flags = {"f": self.fold_rows, "n": self.narrow_carries, "l": self.near_twiddles, "p": self.resident, "i": self.arithmetic == "int"}
         options = f"b{self.row_block}x{self.column_block}" + (f"r{self.max_registers}" if self.max_registers else "")
         options += "".join(f"{letter}{count}" for letter, count in counts.items() if count > 1)
         options += "".join(letter for letter, chosen in flags.items() if chosen)

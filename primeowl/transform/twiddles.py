@@ -36,17 +36,24 @@ class TwiddleLayout:
         shared = own = 0
         for stage in range(1, plan.carry.last + 1):
             divisor = plan.odd_part if plan.arithmetic == "int" and stage == plan.carry.last else 1
-            self.carry.append(StageTwiddles(shared, ABSENT, divisor))
-            shared += _entries(plan.carry, stage)
+            entries = _entries(plan.carry, stage)
+            if plan.near_twiddles and entries * _OWN_SHARE <= plan.carry.size:
+                self.carry.append(StageTwiddles(ABSENT, own, divisor))
+                own += entries
+            else:
+                self.carry.append(StageTwiddles(shared, ABSENT, divisor))
+                shared += entries
+        self.carry_own, own = own, 0
         for stage, radix in enumerate(plan.square.radices):
             entries = _entries(plan.square, stage)
             product = stage > 0 and entries * _OWN_SHARE > plan.square.size
             self.square.append(StageTwiddles(shared if product else ABSENT, own))
             shared += entries if product else 0
             own += radix if product else entries
-        self.own_start = shared + -shared % 8  # aligned for the widest vector
-        self.own_entries = own
-        self.middle_start = self.own_start + own * plan.square_tiles * plan.lanes
+        self.square_own = own
+        self.carry_start = shared + -shared % 8  # aligned for the widest vector
+        self.square_start = self.carry_start + self.carry_own
+        self.middle_start = self.square_start + own * plan.square_tiles * plan.lanes
 
     def table(self, *, outward: bool) -> NDArray[Any]:
         """The way out multiplies by the conjugate of its entry, which must give the inverse of the way in."""
@@ -62,11 +69,11 @@ class TwiddleLayout:
             inputs = np.arange(tile.radices[stage])[:, None] * tile.stride(stage)
             return np.asarray(inputs * (np.reshape(rows, (-1, 1, 1)) + prefixes))
 
-        shared = [
-            roots(-powers(plan.carry, stage, 0, True), found.divisor).ravel()
-            for stage, found in enumerate(self.carry)
-            if found.shared_at != ABSENT
-        ]
+        shared: list[NDArray[Any]] = []
+        carry_own: list[NDArray[Any]] = []
+        for stage, found in list(enumerate(self.carry))[1:]:
+            entries = roots(-powers(plan.carry, stage, 0, True), found.divisor).ravel()
+            (carry_own if found.shared_at == ABSENT else shared).append(entries)
         rows, own = layout.paired_rows(plan)[:, 0], []
         for stage, found in enumerate(self.square):
             if found.shared_at != ABSENT:
@@ -74,8 +81,8 @@ class TwiddleLayout:
             own.append(powers(plan.square, stage, rows, found.shared_at == ABSENT).reshape(len(rows), -1))
         own_roots = _side_by_side(roots(np.hstack(own)), plan.lanes)
         middle = roots(layout.slot_rows(plan)[:, None] * np.arange(plan.middle) * plan.square.length).ravel()
-        padding = np.zeros(self.own_start - sum(map(len, shared)), middle.dtype)
-        return np.concatenate([part.view(np.uint8) for part in (*shared, padding, own_roots, middle)])
+        padding = np.zeros(self.carry_start - sum(map(len, shared)), middle.dtype)
+        return np.concatenate([part.view(np.uint8) for part in (*shared, padding, *carry_own, own_roots, middle)])
 
 
 def _side_by_side(roots: NDArray[Any], lanes: int) -> NDArray[Any]:

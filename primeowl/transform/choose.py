@@ -1,0 +1,95 @@
+"""From an exponent, or the user's -fft, to the plans worth trying."""
+
+import re
+from dataclasses import replace
+
+from primeowl.errors import SettingError
+from primeowl.transform import cpu_shapes, gpu_shapes, limits
+from primeowl.transform.plan import Plan, size_name
+from primeowl.transform.target import Path, Target
+
+_SMALLEST, _FINE_FROM, _LARGEST = 1 << 11, 1 << 19, 80 << 20  # words
+# Sizes in each octave, in sixteenths of its start. The integer fields have no roots of order 5, 11 or 13.
+_COARSE_STEPS = (16, 24)
+_FINE_STEPS = {"fp64": (16, 18, 20, 22, 24, 26, 28, 30), "int": (16, 18, 21, 24, 28)}
+_FEW, _MANY = 3, 12  # plans of one size
+_NEXT_SIZE_SLACK = 1.15  # a slightly larger size with simpler factors can be the faster one
+
+_NUMBER = r"(\d{1,9}(?:\.\d{1,10})?)([KM]?)"
+
+
+def sizes(arithmetic: str) -> list[int]:
+    octaves = (_SMALLEST << bits for bits in range(_LARGEST.bit_length()))
+    every = (
+        start * step // 16
+        for start in octaves
+        for step in (_FINE_STEPS[arithmetic] if start >= _FINE_FROM else _COARSE_STEPS)
+    )
+    return [words for words in every if words <= _LARGEST]
+
+
+def candidates(
+    target: Target,
+    exponent: int,
+    *,
+    arithmetic: str,
+    path: Path,
+    careful: bool = False,
+    min_words: int = 0,
+    fft: str | None = None,
+    wide: bool = False,
+) -> list[Plan]:
+    """Likeliest fastest first; none where the kernels do not apply. `fft` yields to a larger `min_words`."""
+    if (arithmetic == "fp64" and not target.has_fp64) or (path is Path.VENDOR and not gpu_shapes.has_vendor_path(target)):
+        return []
+
+    def holds(words: int) -> bool:
+        most = limits.max_exponent(arithmetic, words, careful=careful)
+        return words >= min_words and limits.min_exponent(words) <= exponent <= most
+
+    def plans_of(words: int) -> list[Plan]:
+        narrow = arithmetic == "fp64" and exponent <= limits.max_exponent(arithmetic, words, careful=careful, narrow_carries=True)
+        if cpu_shapes.applies(target, arithmetic, path):
+            plans = cpu_shapes.plans(target, words)
+        else:
+            plans = gpu_shapes.plans(target, arithmetic, path, words)
+        return [replace(plan, narrow_carries=narrow) for plan in plans]
+
+    usable = [words for words in sizes(arithmetic) if holds(words)]
+    if fft is not None and (asked := requested_words(fft)) >= min_words:
+        words = next((words for words in sizes(arithmetic) if words >= asked), 0)
+        if words not in usable:
+            advice = f"the smallest that does is {size_name(usable[0])}" if usable else "leave -fft out"
+            raise SettingError(f"-fft {fft} does not suit the exponent {exponent}; {advice}.")
+        plans = plans_of(words)
+        return [plan for plan in plans if plan.spec.lower() == fft.lower()] or plans[: _MANY if wide else _FEW]
+
+    found: list[Plan] = []
+    for words in usable:
+        if found and words > found[0].words * _NEXT_SIZE_SLACK:
+            break
+        plans = plans_of(words)
+        if not found:
+            found += plans[: _MANY if wide else _FEW]
+        elif wide or plans and plans[0].odd_part < found[0].odd_part:
+            found += plans[: _FEW if wide else 1]
+    return found if path is not Path.CONSERVATIVE else found[:1]
+
+
+def requested_words(fft: str) -> int:
+    """The size in a plan's name (4M:...), a bare size (6.5M), or PRPLL's [type:]width:middle:height[:variant]."""
+
+    def number(text: str) -> int:
+        if match := re.fullmatch(_NUMBER, text.strip().upper()):
+            return round(float(match[1]) * {"": 1, "K": 1 << 10, "M": 1 << 20}[match[2]])
+        raise SettingError(f"-fft takes a size such as 4M or 7.5M, or the name of a plan, not {fft!r}.")
+
+    fields = re.split("[,-]", fft)[0].split(":")  # of PRPLL's lists and ranges, the first
+    if len(fields) == 1 or "/" in fft:
+        return number(fields[0])
+    shape = [number(field) for field in fields]
+    if shape[0] < 256:
+        del shape[0]
+    if len(shape) < 3:
+        return number(fft)
+    return 2 * shape[0] * shape[1] * shape[2]

@@ -1,0 +1,47 @@
+"""The plans of one size in which one work-item takes a tile in each vector lane, likeliest fastest first."""
+
+import math
+from dataclasses import replace
+
+from primeowl.transform.plan import Plan
+from primeowl.transform.target import Path, Target
+from primeowl.transform.tile import Tile
+
+_GROUPS_A_CORE = 4
+
+
+def applies(target: Target, arithmetic: str, path: Path) -> bool:
+    return not target.is_gpu and arithmetic == "fp64" and path is Path.PORTABLE and target.vector_doubles >= 2
+
+
+def plans(target: Target, words: int) -> list[Plan]:
+    lanes = 8 if target.vector_doubles >= 8 else 4
+    found = []
+    for row_bits in range(6, 15):
+        rows = words // 2 >> row_bits
+        if rows % 8 == 0:
+            for lines in (2, 1):
+                carry = Tile((*_radices(rows // 4), 4), lines, 1)
+                square = Tile((lanes, *_radices((1 << row_bits) // lanes // 4), 4), 2, 1)
+                plan = Plan("fp64", Path.PORTABLE, carry, square, lanes=lanes, row_block=2, column_block=lines)
+                found.append(_with_walk(plan, target))
+    return sorted(found, key=_cost)
+
+
+def _radices(length: int) -> list[int]:
+    """The odd factor, and then stages as equal as can be; radix 8 just fits the vector registers."""
+    bits = (length & -length).bit_length() - 1
+    odd = length >> bits
+    stages = math.ceil(bits / 3)
+    return [odd] * (odd > 1) + [1 << (bits + stages - 1 - stage) // stages for stage in range(stages)]
+
+
+def _with_walk(plan: Plan, target: Target) -> Plan:
+    groups = 1 << (_GROUPS_A_CORE * target.compute_units - 1).bit_length()
+    return replace(plan, walk=max(plan.carry_tiles // groups, 1))
+
+
+def _cost(plan: Plan) -> float:
+    """Fewer sweeps over a tile, and tiles of like size, which both stay in the cache."""
+    stages = len(plan.carry.radices) + len(plan.square.radices)
+    return stages + abs(math.log2(plan.carry.size / plan.square.size)) + (plan.carry.lines == 1)
