@@ -35,9 +35,9 @@ def plans(target: Target, arithmetic: str, path: Path, words: int) -> list[Plan]
 def _radices(length: int, lines: int, values: int) -> tuple[int, ...] | None:
     """Whole stages of `values` inside, and whatever remains first, where the odd factor costs no exchange of its own."""
     radices = [values // lines]
-    rest, remainder = divmod(length, radices[0])
-    if remainder or rest < 2 or radices[0] < 2:
+    if radices[0] < 2 or length % radices[0] or length <= radices[0]:
         return None
+    rest = length // radices[0]
     while rest > 1.25 * values and not (rest % 2 and rest <= _LARGEST_ODD_RADIX):
         radices.insert(0, math.gcd(rest, values) if rest % 2 == 0 else 7)
         rest //= radices[0]
@@ -86,7 +86,7 @@ def _fit(shape: Plan, target: Target) -> Iterator[Plan]:
     if plan.architecture.startswith("sm_"):
         local_bytes = unit_local_bytes = _NVIDIA_LOCAL_KIB.get(target.architecture, _OTHER_NVIDIA_LOCAL_KIB) << 10
         groups = min(groups, math.ceil(max(plan.carry_tiles, plan.square_tiles) / target.compute_units))
-        registers = _UNIT_REGISTERS // (groups * math.ceil(max(carry.group, plan.square.group) / 128) * 128)
+        registers = _UNIT_REGISTERS // (math.ceil(groups * max(carry.group, plan.square.group) / 128) * 128)
         plan = replace(plan, max_registers=min(255, max(registers // 8 * 8, 64)))
     # Fewer turns are faster, but not at the price of fewer groups at once.
     options = [replace(plan, turns=turns) for turns in _TURNS[plan.arithmetic]]
