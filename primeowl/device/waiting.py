@@ -39,9 +39,7 @@ def wait(event: cl.Event, device: Device) -> None:
         while (status := event.command_execution_status) > cl.command_execution_status.COMPLETE:
             waited = stopwatch.read()
             if waited > limit:
-                raise DeviceHungError(
-                    f"No answer from {device} for {limit:g} s. Check its cooling, clocks and driver, then start again."
-                )
+                raise DeviceHungError(f"No answer from {device} for {limit:g} s. Check its cooling, clocks and driver.")
             time.sleep(min(max(waited * _PAUSE_SHARE, _SHORTEST_PAUSE), _LONGEST_PAUSE))
     except cl.Error as error:
         raise DeviceError(f"Lost {device}: {error}") from error

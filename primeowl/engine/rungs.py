@@ -1,0 +1,102 @@
+"""The ways in which a job could be computed, in the order in which they are tried."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from primeowl.device.discover import Device
+from primeowl.engine.api import EngineOptions
+from primeowl.engine.settings import allowed_arithmetics, allowed_paths
+from primeowl.errors import SettingError
+from primeowl.transform.choose import candidates
+from primeowl.transform.plan import Plan
+from primeowl.transform.target import Path
+
+REGISTERS = 8  # the most that a task and its engine hold at once
+_MIB = 1 << 20
+
+
+@dataclass(frozen=True)
+class Job:
+    exponent: int
+    squarings: int
+    careful: bool = False
+    min_words: int = 0
+
+
+@dataclass(frozen=True)
+class Rung:
+    device: Device
+    arithmetic: str
+    path: Path
+
+    def __str__(self) -> str:
+        return f"{self.arithmetic} {self.path.value} kernels on {self.device}"
+
+
+def offers(devices: Sequence[Device], options: EngineOptions, job: Job) -> dict[Rung, list[Plan]]:
+    """Each rung that has plans for the job, from the top. Refuses an -fft or a size that no rung can take."""
+    found: dict[Rung, list[Plan]] = {}
+    refusals = []
+    for rung in _rungs(devices, options):
+        try:
+            if plans := _candidates(rung, options, job, wide=False):
+                found[rung] = plans
+        except SettingError as refusal:  # an -fft may suit only some rungs
+            refusals.append(refusal)
+    if refusals and not found:
+        raise refusals[0]
+    # An -fft that names one plan rules out the others of its size.
+    found = {rung: plans for rung, plans in found.items() if plans[0].spec.lower() == str(options.fft).lower()} or found
+    fitting = {rung: kept for rung, plans in found.items() if (kept := _fitting(rung.device, options, plans))}
+    if found:
+        top = next(iter(found))
+        # A job too large for the GPU would take decades on the CPU.
+        if not any(rung.device.target.is_gpu == top.device.target.is_gpu for rung in fitting):
+            plans = [plan for rung in found if rung.device == top.device for plan in found[rung]]
+            raise _too_large(top.device, options, job, min(plan.register_bytes for plan in plans))
+    return fitting
+
+
+def wide_plans(rung: Rung, options: EngineOptions, job: Job) -> list[Plan]:
+    return _fitting(rung.device, options, _candidates(rung, options, job, wide=True))
+
+
+def _rungs(devices: Sequence[Device], options: EngineOptions) -> Iterator[Rung]:
+    for device in devices:
+        for arithmetic in allowed_arithmetics(options):
+            for path in allowed_paths(options):
+                yield Rung(device, arithmetic, path)
+
+
+def _candidates(rung: Rung, options: EngineOptions, job: Job, *, wide: bool) -> list[Plan]:
+    return candidates(
+        rung.device.target,
+        job.exponent,
+        arithmetic=rung.arithmetic,
+        path=rung.path,
+        careful=job.careful,
+        min_words=job.min_words,
+        fft=options.fft,
+        wide=wide,
+    )
+
+
+def _fitting(device: Device, options: EngineOptions, plans: Sequence[Plan]) -> list[Plan]:
+    return [plan for plan in plans if registers_that_fit(device, options, plan.register_bytes) >= REGISTERS]
+
+
+def registers_that_fit(device: Device, options: EngineOptions, register_bytes: int) -> int:
+    if register_bytes > device.target.max_buffer_bytes:
+        return 0
+    return min(device.target.memory_bytes, options.max_alloc or device.target.memory_bytes) // register_bytes
+
+
+def _too_large(device: Device, options: EngineOptions, job: Job, register_bytes: int) -> SettingError:
+    need = f"M{job.exponent} needs {-(-REGISTERS * register_bytes // _MIB)} MiB of device memory"
+    if options.max_alloc and registers_that_fit(device, EngineOptions(), register_bytes) >= REGISTERS:
+        return SettingError(f"{need}, and -maxAlloc allows {options.max_alloc // _MIB} MiB. Raise -maxAlloc.")
+    return SettingError(
+        f"{need} in buffers of {-(-register_bytes // _MIB)} MiB; {device} has {device.target.memory_bytes // _MIB} MiB"
+        f" in buffers of up to {device.target.max_buffer_bytes // _MIB} MiB. Choose a smaller exponent, or another"
+        " device from `primeowl -devices`."
+    )

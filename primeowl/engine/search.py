@@ -1,0 +1,129 @@
+"""Find the fastest plan that gives right answers on one device."""
+
+import logging
+import math
+import os
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from primeowl.device import cache
+from primeowl.engine.api import EngineOptions
+from primeowl.engine.probe import Verdict, probe
+from primeowl.engine.rungs import REGISTERS, Job, Rung, registers_that_fit, wide_plans
+from primeowl.engine.verdicts import Verdicts, plan_key
+from primeowl.transform.plan import Plan
+
+log = logging.getLogger(__name__)
+
+TUNING_SECONDS = 55.0  # with the time to stop the children, under a minute
+SHORTEST_TUNED_JOB_SECONDS = 300.0
+_HOPELESS_RATIO = 2.0  # an arithmetic whose likeliest plan is this much slower gets no more tries
+_MOST_CHILDREN = 4  # each holds a driver and a few copies of the number
+_CUT_SHORT = "tunings"
+
+
+@dataclass(frozen=True)
+class Choice:
+    rung: Rung
+    plan: Plan
+    seconds: float  # per squaring
+
+
+class Search:
+    """`offers` holds one device's rungs, from the top."""
+
+    def __init__(self, offers: dict[Rung, list[Plan]], options: EngineOptions, job: Job, verdicts: Verdicts) -> None:
+        self._offers = offers
+        self._options = options
+        self._job = job
+        self._verdicts = verdicts
+        self._failed: set[Rung] = set()
+        self._device = next(iter(offers)).device
+
+    def choices(self) -> Iterator[Choice]:
+        """The best choice, then, for a caller who cannot use it, the best of the other rungs."""
+        while choice := self._best():
+            yield choice
+            self._failed.add(choice.rung)
+
+    def _best(self) -> Choice | None:
+        """The highest rung that works, or whatever tuning has found faster, in this run or an earlier one."""
+        deadline = time.monotonic() + TUNING_SECONDS
+        leader = self._descend(list(self._offers), math.inf)
+        if leader is None:
+            return None
+        if leader.seconds * self._job.squarings >= SHORTEST_TUNED_JOB_SECONDS:
+            self._tune(leader, deadline)
+        return min([leader, *self._remembered()], key=lambda choice: choice.seconds)
+
+    def measure(self, rung: Rung, plans: Sequence[Plan], deadline: float = math.inf) -> dict[Plan, Verdict]:
+        """Probe the plans, a few at a time, whether or not they have verdicts."""
+        verdicts: dict[Plan, Verdict] = {}
+        room = [registers_that_fit(self._device, self._options, plan.register_bytes) // REGISTERS for plan in plans]
+        at_once = min(*room, os.cpu_count() or 1, _MOST_CHILDREN)
+        for start in range(0, len(plans), at_once):
+            if time.monotonic() < deadline:
+                verdicts |= probe(self._device, plans[start : start + at_once], self._job.exponent, deadline)
+                for plan, verdict in verdicts.items():
+                    self._verdicts.put(self._device, plan, verdict)
+        for plan, verdict in verdicts.items():
+            log.debug("%s of the %s: %s", plan.spec, rung, verdict.fault or f"{verdict.seconds * 1e6:.1f} us/it")
+        return verdicts
+
+    def _descend(self, rungs: Sequence[Rung], deadline: float) -> Choice | None:
+        for rung in rungs:
+            if rung in self._failed:
+                continue
+            failures = []
+            for plan in self._offers[rung]:
+                verdict = self._verdicts.get(self._device, plan) or self._first_trial(rung, plan, deadline)
+                if verdict is None:
+                    return None
+                if not verdict.fault:
+                    return Choice(rung, plan, verdict.seconds)
+                failures.append((plan, verdict))
+                if verdict.built:  # a plan that does not build may only ask for too much; a wrong one shows a fault
+                    break
+            self._failed.add(rung)
+            log.warning("Not using the %s: %s.", rung, self._explain(*failures[-1]))
+        return None
+
+    def _first_trial(self, rung: Rung, plan: Plan, deadline: float) -> Verdict | None:
+        if deadline == math.inf:
+            log.info("First use of %s with the %s: building and testing them.", plan.spec, rung)
+        return self.measure(rung, [plan], deadline).get(plan)
+
+    def _explain(self, plan: Plan, verdict: Verdict) -> str:
+        name = f"{plan_key(self._device, plan)[:16]}.log"
+        if verdict.output.strip():
+            cache.write_file("logs", name, verdict.output.encode())
+        path = cache.folder() / "logs" / name
+        return verdict.fault + (f"; the full log is in {path}" if os.access(path, os.R_OK) else "")
+
+    def _tune(self, leader: Choice, deadline: float) -> None:
+        specs = [plan.spec for plans in self._offers.values() for plan in plans]
+        key = cache.key_of(plan_key(self._device, leader.plan), *specs)
+        if cache.load(_CUT_SHORT, key) is not None:
+            return
+        others = [rung for rung in self._offers if rung.arithmetic != leader.rung.arithmetic]
+        if self._untried(leader.rung) or (others and not self._verdicts.get(self._device, self._offers[others[0]][0])):
+            log.info("Tuning this size on this device. That happens once, and takes up to a minute.")
+        leaders = sorted(filter(None, [leader, self._descend(others, deadline)]), key=lambda choice: choice.seconds)
+        for choice in leaders:
+            if choice.seconds < _HOPELESS_RATIO * leaders[0].seconds and (plans := self._untried(choice.rung)):
+                self.measure(choice.rung, plans, deadline)
+        if time.monotonic() >= deadline:
+            cache.store(_CUT_SHORT, key, b"")  # or every start would spend another minute
+
+    def _untried(self, rung: Rung) -> list[Plan]:
+        return [plan for plan in self._offers[rung] if self._verdicts.get(self._device, plan) is None]
+
+    def _remembered(self) -> list[Choice]:
+        choices = []
+        for rung in self._offers.keys() - self._failed:
+            for plan in {*self._offers[rung], *wide_plans(rung, self._options, self._job)}:
+                verdict = self._verdicts.get(self._device, plan)
+                if verdict and not verdict.fault:
+                    choices.append(Choice(rung, plan, verdict.seconds))
+        return choices
