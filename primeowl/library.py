@@ -4,7 +4,7 @@ import operator
 import signal
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +16,7 @@ from primeowl.errors import SettingError
 from primeowl.files.worklines import checked
 from primeowl.job import results_path, run_job
 from primeowl.model import Assignment, Kind, Result
+from primeowl.runner.rig import Rig
 from primeowl.runner.session import Session
 from primeowl.stop import Stopped
 
@@ -57,8 +58,8 @@ def ll(
 def open_engine(exponent: int, *, squarings: int = 10_000, options: EngineOptions | None = None) -> Iterator[Engine]:
     """Unchecked arithmetic modulo 2**exponent - 1, on the engine that is best for about that many squarings."""
     work = checked(Assignment(Kind.PRP, operator.index(exponent)))
-    with closing(engine_source(options or EngineOptions()).open(work.exponent, squarings=squarings)) as engine:
-        yield engine
+    with Rig(Session(Config(), engine_source(options or EngineOptions())), work.exponent) as rig:
+        yield rig.pacer(squarings).engine
 
 
 def engine_source(options: EngineOptions) -> EngineSource:

@@ -43,6 +43,10 @@ class Progress:
         """Measure the speed from here."""
         self._line_k, self._line_time = k, time.monotonic()
 
+    def exclude(self, seconds: float) -> None:
+        """Leave a check out of the speed: it is rare, and would swamp a short stretch."""
+        self._line_time += seconds
+
     def next_line(self, k: int, seconds_per_step: float) -> int:
         step = self._fixed_step or round_step(self._pause() / (seconds_per_step or 1e-9))
         return k - k % step + step

@@ -123,10 +123,12 @@ class Source:
         self.fault, self.levels = fault, levels
         self.level = self.steps = self.multiplications = self.most_registers = self.leaked = self.open_engines = 0
         self.careful: list[bool] = []
+        self.expected: list[int] = []
         self.shifts: set[int] = set()
 
     def open(self, exponent, *, squarings, careful=False, min_words=0):
         self.careful.append(careful)
+        self.expected.append(squarings)
         self.open_engines += 1
         return WatchedEngine(exponent, self, 100 + min_words // 100 * 100)
 

@@ -53,10 +53,15 @@ class GerbiczLoop(Loop[GerbiczState, Chain]):
             log.info("OK %9d on-load: blockSize %d, %016x", self.good.k, self.good.block, self.good.res64)
             if self._prover:
                 self._prover.plan(self.good.k)
-            if self.remaining() >= 2 * WORK_PER_CHECK * self.good.block:
+            if self.squarings_ahead() >= 2 * WORK_PER_CHECK * self.good.block:
                 self.check_at = self.good.k + 2 * self.good.block  # a bad device or size shows at once
         with open_chain(self.pacer, self.good) as chain:
             yield chain
+
+    def squarings_ahead(self) -> int:
+        """With the rebuilding of a loaded residue and the last check, which are most of a short run."""
+        steps, block = super().squarings_ahead(), self.good.block
+        return steps + block * ((self.good.residue is None) + (steps >= block))
 
     def checkable(self, k: int) -> int:
         return k + -k % self.good.block
@@ -85,9 +90,7 @@ class GerbiczLoop(Loop[GerbiczState, Chain]):
         return WORK_PER_CHECK * self.check_seconds() if self.pacer.seconds_per_step else math.inf
 
     def check(self, state: GerbiczState, *, wait: bool) -> None:
-        started = time.monotonic()
         self._require_identity(state)
-        self._last_check_seconds = time.monotonic() - started
         roundoff = self.pacer.engine.roundoff()
         self.passed(state, f"; round-off {roundoff:.3f}" if roundoff else "")
 
@@ -105,8 +108,11 @@ class GerbiczLoop(Loop[GerbiczState, Chain]):
         return self.end - 1 - (self.end - 1) % self.good.block
 
     def _require_identity(self, state: GerbiczState) -> None:
+        started = time.monotonic()
         if not gerbicz_holds(self.pacer, self._seed, state):
             raise CheckError(f"{state.res64:016x} failed the Gerbicz check", "gerbicz")
+        self._last_check_seconds = time.monotonic() - started
+        self.progress.exclude(self._last_check_seconds)
 
     def _check_loaded(self) -> None:
         """Rebuild the residue, and compare it with the header's 64 bits."""

@@ -164,7 +164,7 @@ class Loop(ABC, Generic[S, W]):
         info = self.pacer.engine.info
         return replace(finish, errors=self.errors, fft_type=info.arithmetic, fft_length=info.words)
 
-    def remaining(self) -> int:
+    def squarings_ahead(self) -> int:
         return self._goal() - self.good.k
 
     def _goal(self) -> int:
@@ -176,7 +176,7 @@ class Loop(ABC, Generic[S, W]):
 
     def _attempt(self) -> Finish | None:
         self.session.stop.poll()
-        self.pacer = self.rig.pacer(self.remaining())
+        self.pacer = self.rig.pacer(self.squarings_ahead())
         self._reached = self.good.k
         with self.walk() as walker:
             self.last_savable = self.good
@@ -234,7 +234,7 @@ class Loop(ABC, Generic[S, W]):
     def _pause_at(self, walker: W) -> None:
         residue, state = walker.res64(), self.snapshot(walker)
         text = self.progress.describe(walker.k, residue, walker.k)
-        self.progress.restart(walker.k)
+        self.progress.restart(walker.k)  # the check's line repeats this speed
         if state.k > self.good.k:
             self.pause(state)
         log.info("   %s%s", text, f"; checked up to {self.good.k}" if self.good.k < walker.k else "")

@@ -33,7 +33,7 @@ from primeowl.tasks.proof import (
 log = logging.getLogger(__name__)
 
 _SPARE_SHARE = 0.1  # of the free disk, left to others
-_SQUARINGS_PER_RESIDUE = 100
+_SQUARINGS_PER_CHALLENGE = 100
 
 
 class Prover:
@@ -123,7 +123,7 @@ class Prover:
 
         try:
             while len(middles) < self.power:
-                middles.append(rig.insist(next_middle, _SQUARINGS_PER_RESIDUE << self.power))
+                middles.append(rig.insist(next_middle, _SQUARINGS_PER_CHALLENGE << self.power))
                 challenges.add(middles[-1])
         except DamagedFileError as damage:
             log.warning("The proof's power drops to %d: %s", len(middles), damage)
@@ -165,7 +165,8 @@ class Prover:
 def verify(rig: Rig, proof: Proof) -> bool:
     squarings, started = spans(proof.exponent, proof.power)[-1], time.monotonic()
     log.info("Verifying the proof of power %d: %d squarings", proof.power, squarings)
-    valid = rig.insist(lambda pacer: proof_holds(pacer, proof), squarings)
+    in_all = squarings + 2 * proof.power * _SQUARINGS_PER_CHALLENGE
+    valid = rig.insist(lambda pacer: proof_holds(pacer, proof), in_all)
     if valid:
         log.info("Verified in %.1f s", time.monotonic() - started)
     return valid

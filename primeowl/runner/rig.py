@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _MOST_DEMOTIONS = 6  # without a passed check between them
+_REOPEN_FACTOR = 4
 
 
 class Rig:
@@ -24,7 +25,7 @@ class Rig:
         self._exponent = exponent
         self._careful = careful
         self._pacer: Pacer | None = None
-        self._min_words = 0
+        self._opened_for = self._min_words = 0
         self._demotions = 0
 
     def __enter__(self) -> Self:
@@ -35,14 +36,16 @@ class Rig:
             self._close()
 
     def pacer(self, squarings: int) -> Pacer:
-        """The open engine, or a new one for about that many squarings."""
+        """An engine for about that many squarings. No register may be held from an earlier call."""
+        if squarings > _REOPEN_FACTOR * self._opened_for:  # the best engine for a short job can be a slow one
+            self._close()
         while self._pacer is None:
             try:
                 with self._session.stop.abruptly():
                     engine = self._session.source.open(
                         self._exponent, squarings=squarings, careful=self._careful, min_words=self._min_words
                     )
-                self._pacer = Pacer(engine, self._session.stop)
+                self._pacer, self._opened_for = Pacer(engine, self._session.stop), squarings
             except SettingError as refusal:
                 if not self._min_words:
                     raise

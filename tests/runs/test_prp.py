@@ -55,6 +55,15 @@ def test_a_fresh_test_spends_one_block_on_checks(folder):
     assert (source.steps, source.multiplications) == (1300 + 100, 13 + 1)
 
 
+def test_the_engine_is_chosen_for_the_work_that_is_really_ahead(folder):
+    folder.run(f"{PRP} -iters 1200 -proof 6")
+    resumed, finishing = Source(), Source()
+    folder.run(f"{PRP} -iters 1", resumed)
+    folder.run(f"{PRP} -proof 6", finishing)
+    assert resumed.expected == [1 + 100]
+    assert max(finishing.expected) > finishing.steps / 2
+
+
 def test_iters_stops_exactly_and_saves_the_last_whole_block(folder):
     source = Source()
     assert folder.run(f"{PRP} -iters 7", source) == 0
