@@ -8,7 +8,8 @@ from primeowl.transform import cpu_shapes, gpu_shapes, limits
 from primeowl.transform.plan import Plan, size_name
 from primeowl.transform.target import Path, Target
 
-_SMALLEST, _FINE_FROM, _LARGEST = 1 << 11, 1 << 19, 80 << 20  # words
+_SMALLEST, _FINE_FROM = 1 << 11, 1 << 19  # words
+_LARGEST = {"fp64": 88 << 20, "int": 42 << 20}  # leaves a larger size for the largest exponent to move to
 # Sizes in each octave, in sixteenths of its start. The integer fields have no roots of order 5, 11 or 13.
 _COARSE_STEPS = (16, 24)
 _FINE_STEPS = {"fp64": (16, 18, 20, 22, 24, 26, 28, 30), "int": (16, 18, 21, 24, 28)}
@@ -19,13 +20,13 @@ _NUMBER = r"(\d{1,9}(?:\.\d{1,10})?)([KM]?)"
 
 
 def sizes(arithmetic: str) -> list[int]:
-    octaves = (_SMALLEST << bits for bits in range(_LARGEST.bit_length()))
+    octaves = (_SMALLEST << bits for bits in range(_LARGEST[arithmetic].bit_length()))
     every = (
         start * step // 16
         for start in octaves
         for step in (_FINE_STEPS[arithmetic] if start >= _FINE_FROM else _COARSE_STEPS)
     )
-    return [words for words in every if words <= _LARGEST]
+    return [words for words in every if words <= _LARGEST[arithmetic]]
 
 
 def candidates(

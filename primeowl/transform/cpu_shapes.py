@@ -19,7 +19,7 @@ def plans(target: Target, words: int) -> list[Plan]:
     found = []
     for row_bits in range(6, 15):
         rows = words // 2 >> row_bits
-        if rows % 8 == 0:
+        if rows > 0 and rows % 8 == 0 and rows << row_bits == words // 2:
             for lines in (2, 1):
                 carry = Tile((*_radices(rows // 4), 4), lines, 1)
                 square = Tile((lanes, *_radices((1 << row_bits) // lanes // 4), 4), 2, 1)
