@@ -35,6 +35,8 @@ def run(arguments: Sequence[str]) -> int:
         except PrimeowlError as error:
             log.error("%s", error)
             return BAD_INPUT if isinstance(error, SettingError) else FAILED
+        except BrokenPipeError:  # as in `primeowl -devices | head`
+            pass
         except OSError as error:
             log.error("%s", f"{error.filename}: {error.strerror}" if error.filename else error)
         except MemoryError:
