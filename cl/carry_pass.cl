@@ -176,7 +176,7 @@ FN void carry_tiles(CarryJob job, CarrySpace space, int walk, bool wait, bool wa
             if (set_aside) {
                 store_runs(job.words, group, &runs, inverse_weights(job, tile), unit);
                 // Otherwise the compiler keeps the old values in registers, for a use that never comes.
-                if (LANES == 1) EACH(i, CARRY_HELD) v[i] = one();
+                if (LANES == 1) EACH(i, carry_last_values) v[carry_last_index(round, i)] = one();
             } else {
                 use_runs(&runs, incoming, v, job, space, tile, round);
             }

@@ -1,0 +1,119 @@
+"""Every kernel against gmpy2: every radix, every way between work-groups, and both ends of a size's range."""
+
+from dataclasses import replace
+
+import gmpy2
+import pytest
+
+from primeowl.engine.gmp import GmpEngine
+from primeowl.engine.opencl import OpenCLEngine
+from primeowl.errors import DeviceError
+from primeowl.transform.plan import Plan
+from primeowl.transform.target import Path
+from primeowl.transform.tile import Tile
+
+
+def shared(arithmetic, carry, lines, square=(4, 4, 2), group=32, **options):
+    return Plan(arithmetic, Path.PORTABLE, Tile(carry, lines, group), Tile(square, 2, group), **options)
+
+
+def vectors(carry, lines, square, **options):
+    tiles = Tile(carry, lines, 1), Tile(square, 2, 1)
+    return Plan("fp64", Path.PORTABLE, *tiles, lanes=square[0], row_block=2, column_block=lines, **options)
+
+
+BLOCKS = {"row_block": 2, "column_block": 2}
+PLANS = [
+    shared("fp64", (16, 8), 2, (16, 8), **BLOCKS, fold_rows=True, near_twiddles=True, narrow_carries=True),
+    shared("fp64", (18, 2, 2), 4, row_block=2, column_block=4, fold_rows=True, walk=4, turns=2),
+    shared("fp64", (15, 4), 1, (2, 8, 2, 2), turns=4, near_twiddles=True),
+    shared("fp64", (12, 2), 8, middle=4, column_block=8),
+    vectors((3, 5, 4), 2, (8, 2, 4), walk=2, narrow_carries=True),
+    vectors((7, 4), 1, (4, 8, 4), walk=8),
+    vectors((11, 4), 2, (4, 4)),
+    vectors((13, 2), 2, (8, 4)),
+    vectors((20, 14, 2), 1, (4, 4)),
+    vectors((10, 6, 4), 1, (4, 4)),
+    shared("int", (8, 4), 2, (8, 4), **BLOCKS, walk=2, turns=3),
+    shared("int", (9, 2), 1, (16, 2), middle=2, turns=6),
+    shared("int", (6, 7, 2), 1, (4, 2)),
+]
+
+
+def transcript(engine):
+    """The values that every operation gives, on dense numbers and on those whose carries run far."""
+    exponent = engine.exponent
+    state = gmpy2.random_state(exponent)
+    x, y = (engine.new(gmpy2.mpz_urandomb(state, exponent)) for _ in range(2))
+    steps = [
+        lambda: None,
+        lambda: engine.square(x),
+        lambda: engine.square(x, 5),
+        lambda: engine.mul(x, y),
+        lambda: engine.mul(x, y),
+        lambda: engine.square(y),
+        lambda: engine.mul(x, y),
+        lambda: engine.mul(x, x),
+        lambda: engine.mul(x, x),
+        lambda: engine.lucas(x, 3),
+        lambda: engine.lucas(x, 40, exponent // 3),
+        lambda: engine.lucas(x, 1, exponent // 2),
+        lambda: engine.corrupt(x),
+        lambda: engine.copy(x, y),
+    ]
+    for value in (0, 1, -1, -(2**70), 2 ** (exponent - 1), 2**exponent - 1, 2 ** (exponent // 2) - 1):
+        steps += [lambda value=value: engine.set(x, value), lambda: engine.lucas(x, 1)]
+    values = []
+    for step in steps:
+        step()
+        values.append((engine.get(x), engine.res64(y)))
+    return values
+
+
+def wrong_steps(engine):
+    pairs = zip(transcript(engine), transcript(GmpEngine(engine.exponent)), strict=True)
+    return [step for step, (got, expected) in enumerate(pairs) if got != expected]
+
+
+@pytest.mark.parametrize("plan", PLANS, ids=lambda plan: plan.spec)
+def test_operations_match_gmpy2_over_the_whole_range(device, plan):
+    whole_bits = plan.max_exponent() // plan.words * plan.words
+    for exponent in (plan.min_exponent(), whole_bits, plan.max_exponent()):
+        engine = OpenCLEngine(device, plan, exponent)
+        assert wrong_steps(engine) == []
+        roundoff = engine.roundoff()
+    assert 0.05 < roundoff < 0.42, "the limit is neither wasteful nor reckless"
+    assert engine.roundoff() == 0
+
+
+@pytest.mark.parametrize("plan", [PLANS[0], PLANS[10]], ids=lambda plan: plan.arithmetic)
+def test_too_many_bits_show_as_roundoff(device, plan):
+    exponent = plan.max_exponent() + 3 * plan.words // 2
+    engine = OpenCLEngine(device, plan, exponent)
+    engine.lucas(engine.new(gmpy2.mpz_urandomb(gmpy2.random_state(1), exponent)), 3)
+    assert engine.roundoff() > 0.49
+
+
+def test_a_full_size_group_on_pocl(pocl):
+    plan = replace(shared("fp64", (16, 16, 4), 4, (4, 4), group=256, near_twiddles=True), square=Tile((4, 4), 2, 32))
+    assert wrong_steps(OpenCLEngine(pocl, plan, plan.max_exponent())) == []
+
+
+@pytest.mark.parametrize(("damaged_reads", "recovers"), [(2, True), (3, False)])
+@pytest.mark.parametrize("damage", [lambda values: values.fill(0), lambda values: values.put(0, values[0] ^ 4)])
+def test_a_damaged_readback_is_read_again(device, monkeypatch, damage, damaged_reads, recovers):
+    engine = OpenCLEngine(device, PLANS[0], PLANS[0].max_exponent())
+    reg, fetch, fetches = engine.new(12345), engine._stream._fetch, []
+
+    def faulty_fetch(values, buffer):
+        fetch(values, buffer)
+        fetches.append(buffer)
+        if len(fetches) <= 2 * damaged_reads and buffer is engine._number:
+            damage(values)
+
+    monkeypatch.setattr(engine._stream, "_fetch", faulty_fetch)
+    if recovers:
+        assert engine.get(reg) == 12345
+    else:
+        with pytest.raises(DeviceError, match="checksum"):
+            engine.get(reg)

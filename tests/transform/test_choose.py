@@ -1,0 +1,89 @@
+"""Sizes, their limits, and the plans offered for described devices."""
+
+import itertools
+from dataclasses import replace
+
+import pytest
+
+from primeowl.engine.api import MAX_EXPONENT
+from primeowl.errors import SettingError
+from primeowl.transform import limits
+from primeowl.transform.choose import candidates, requested_words, sizes
+from primeowl.transform.target import Path, Target
+
+M = 1 << 20
+H100 = Target("nvidia", True, "sm_90", 132, 1024, 48 << 10, 80 << 30, 20 << 30, True, 1)
+SMALL_GPU = Target("other", True, "", 24, 256, 32 << 10, 8 << 30, 2 << 30, True, 1)
+RADEON = replace(SMALL_GPU, vendor="amd", architecture="gfx906", compute_units=60, local_bytes=64 << 10)
+CPU = replace(SMALL_GPU, is_gpu=False, compute_units=2, vector_doubles=4)
+
+
+def largest_step(arithmetic, low, high):
+    return max(b / a for a, b in itertools.pairwise(sizes(arithmetic)) if b > low and a < high)
+
+
+def test_neighbouring_sizes_are_close():
+    assert largest_step("fp64", 2 * M, 20 * M) <= 1.125
+    assert largest_step("int", M, 12 * M) <= 1.17
+
+
+@pytest.mark.parametrize("arithmetic", ["fp64", "int"])
+def test_ranges_leave_no_gap_up_to_the_largest_exponent(arithmetic):
+    for smaller, larger in itertools.pairwise(sizes(arithmetic)):
+        assert limits.min_exponent(larger) < limits.max_exponent(arithmetic, smaller, careful=True)
+    assert limits.max_exponent(arithmetic, sizes(arithmetic)[-2], careful=True) > MAX_EXPONENT
+
+
+@pytest.mark.parametrize("arithmetic", ["fp64", "int"])
+@pytest.mark.parametrize(
+    ("target", "path"),
+    [
+        (H100, Path.VENDOR),
+        (RADEON, Path.VENDOR),
+        (SMALL_GPU, Path.PORTABLE),
+        (SMALL_GPU, Path.CONSERVATIVE),
+        (CPU, Path.PORTABLE),
+    ],
+)
+def test_every_size_has_plans_that_fit_the_device(target, path, arithmetic):
+    for words in sizes(arithmetic):
+        exponent = limits.max_exponent(arithmetic, words)
+        plans = candidates(target, exponent, arithmetic=arithmetic, path=path)
+        assert plans[0].words == words
+        assert len({plan.spec for plan in plans}) == len(plans)
+        for plan in plans:
+            assert plan.min_exponent() <= exponent <= plan.max_exponent()
+            assert max(plan.carry.group, plan.square.group) <= target.max_group
+            assert target is H100 or plan.local_bytes <= target.local_bytes
+            assert plan.carry_tiles % plan.walk == 0
+            assert plan.carry.stride(0) % plan.row_block == plan.square.stride(0) % plan.column_block == 0
+
+
+def test_what_a_device_lacks_gives_no_plans():
+    assert candidates(replace(CPU, has_fp64=False), 10**6, arithmetic="fp64", path=Path.PORTABLE) == []
+    assert candidates(SMALL_GPU, 10**6, arithmetic="fp64", path=Path.VENDOR) == []
+    assert candidates(H100, 127, arithmetic="fp64", path=Path.VENDOR) == []
+
+
+def test_a_careful_test_leaves_a_size_sooner():
+    exponent = limits.max_exponent("fp64", 4 * M)
+    assert candidates(H100, exponent, arithmetic="fp64", path=Path.VENDOR, careful=True)[0].words > 4 * M
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [("4M", 4 * M), ("7.5m", 15 * M // 2), ("512K", M // 2), ("1K:13:256", 13 * M // 2), ("1:512:8:256:202", 2 * M)],
+)
+def test_fft_sizes_as_users_write_them(text, words):
+    assert requested_words(text) == words
+
+
+def test_fft_takes_the_name_of_a_plan():
+    plan = candidates(H100, 77936867, arithmetic="fp64", path=Path.VENDOR, wide=True)[5]
+    assert candidates(H100, 77936867, arithmetic="fp64", path=Path.VENDOR, fft=plan.spec) == [plan]
+
+
+@pytest.mark.parametrize("fft", ["", "big", "1:2", "2M", "64M", "999999M", "4M; rm", "-4M"])
+def test_an_fft_that_cannot_work_is_refused(fft):
+    with pytest.raises(SettingError, match="-fft"):
+        candidates(H100, 77936867, arithmetic="fp64", path=Path.VENDOR, fft=fft)

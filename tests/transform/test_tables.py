@@ -1,0 +1,58 @@
+"""Roots of unity against their definitions, and the host's half of packing."""
+
+import gmpy2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from primeowl import limbs
+from primeowl.transform import fp64, gf, packed
+
+
+@pytest.mark.parametrize("order", [8, 15 << 18, 36 << 20])
+def test_fp64_roots_are_correctly_rounded(order):
+    powers = np.random.default_rng(order).integers(0, order, 300)
+    with gmpy2.context(precision=200):
+        exact = [gmpy2.root_of_unity(order, int(-power % order)) for power in powers]
+        for got, want in zip(fp64.roots(powers, order), exact, strict=True):
+            assert abs(got.real - want.real) <= np.spacing(abs(got.real)) / 2 + 2**-75
+            assert abs(got.imag - want.imag) <= np.spacing(abs(got.imag)) / 2 + 2**-75
+
+
+def test_integer_roots_of_odd_order_are_real_and_primitive():
+    for bits in gf.BITS:
+        real, imaginary = gf.root_of_unity(63, bits)
+        assert imaginary == 0
+        assert [power for power in range(1, 64) if pow(real, power, 2**bits - 1) == 1] == [63]
+
+
+LONGS = st.sampled_from([0, 1, 2**63, 2**64 - 1]) | st.integers(0, 2**64 - 1)
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.lists(LONGS, min_size=3, max_size=3), st.lists(st.integers(-(2**60), 2**60), min_size=2, max_size=2))
+def test_leftovers_carry_through_any_run_of_bits(pattern, leftovers):
+    exponent = 3 * 64 * packed.CHUNK - 5
+    chunks = packed.chunk_count(exponent)
+    data = np.zeros(chunks * (packed.CHUNK + 1), np.uint64)
+    data[: 3 * packed.CHUNK] = ([pattern[0], pattern[1]] + [pattern[2]] * (packed.CHUNK - 2)) * 3
+    expected = int.from_bytes(data.tobytes(), "little")
+    for chunk, leftover in enumerate(leftovers):
+        data[chunks * packed.CHUNK + chunk] = leftover % 2**64
+        expected += leftover << 64 * packed.CHUNK * (chunk + 1)
+    assert packed.number_of(data, exponent) == expected % (2**exponent - 1)
+
+
+@settings(derandomize=True)
+@given(st.binary(max_size=40))
+def test_bytes_round_trip_through_limbs(data):
+    value = limbs.from_bytes(data)
+    assert value == int.from_bytes(data, "little")
+    assert limbs.to_array(value, len(data)).tobytes() == data
+
+
+@pytest.mark.parametrize("value", [-1, 256])
+def test_a_value_that_does_not_fit_is_refused(value):
+    with pytest.raises(OverflowError):
+        limbs.to_array(value, 1)
