@@ -113,7 +113,13 @@ FN void await_copies(void) {
 
 // sum + a * b, with a 64-bit product.
 FN long mad_wide(int a, int b, long sum) {
-#if NVIDIA
+#if NVIDIA && INTOPT
+    // This becomes one instruction, whereas the assembler takes a chain of mad.wide apart.
+    int2 halves = as_int2(sum);
+    int low = halves.x, high = halves.y;
+    __asm__("mad.lo.cc.s32 %0, %2, %3, %0; madc.hi.s32 %1, %2, %3, %1;" : "+r"(low), "+r"(high) : "r"(a), "r"(b));
+    return as_long((int2)(low, high));
+#elif NVIDIA
     __asm__("mad.wide.s32 %0, %1, %2, %0;" : "+l"(sum) : "r"(a), "r"(b));
     return sum;
 #else

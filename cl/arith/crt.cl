@@ -63,7 +63,9 @@ FN Elem conjugate_if(Elem a, bool wanted) {
 }
 
 FN Elem mul(Elem a, Factor w) { return (Elem){mul61(a.big, w.re, w.im), mul31(a.small, w.small)}; }
-FN Elem mul_conjugate(Elem a, Factor w) { return mul(a, (Factor){w.re, -w.im, {w.small.re, negate31(w.small.im)}}); }
+FN Elem mul_conjugate(Elem a, Factor w) {
+    return (Elem){mul_conjugate61(a.big, w.re, w.im), mul31(a.small, (Gf31){w.small.re, negate31(w.small.im)})};
+}
 FN Elem square(Elem reduced) { return (Elem){square61(reduced.big), square31(reduced.small)}; }
 FN Elem square_minus(Elem reduced, Elem c) { return sub(square(reduced), c); }
 

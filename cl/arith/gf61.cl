@@ -13,6 +13,11 @@ typedef int4 Limbs61;
 // Lazy to reduced.
 FN long reduce61(long a) {
     int wraps = ((int)(a >> 32) + (1 << 28)) >> 29;
+#if INTOPT >= 3
+    int high;
+    __asm__("mad.lo.s32 %0, %1, -536870912, %2;" : "=r"(high) : "r"(wraps), "r"((int)(a >> 32)));
+    return as_long((int2)((int)a, high)) + wraps;
+#endif
     return as_long((int2)((int)a, (int)(a >> 32) - wraps * (1 << 29))) + wraps;
 }
 
@@ -27,18 +32,32 @@ FN int2 split61(long reduced) {
 FN Limbs61 limbs61(long reduced) { return (int4)(split61(reduced), split61(reduce61(shift61(reduced, 32)))); }
 FN long join61(Limbs61 w) { return mad_wide(w.y, 1 << 30, w.x); }
 
-// A sum of products, worth x + y * 2^30. Each of two lazy terms adds at most 1.75u to x and 3.5u to y.
-FN long2 accumulate61(long2 sum, long a, Limbs61 w) {
+// sum + low * x + high * y, where a = low + high * 2^32 in signed halves.
+FN long accumulate61(long sum, long a, int x, int y) {
     int low = (int)a, high = (int)(a >> 32) + (int)((uint)low >> 31);
-    return (long2)(mad_wide(high, w.z, mad_wide(low, w.x, sum.x)), mad_wide(high, w.w, mad_wide(low, w.y, sum.y)));
+    return mad_wide(high, y, mad_wide(low, x, sum));
 }
 
-FN long total61(long2 sum) { return reduce61(sum.x + shift61(sum.y, 30)); }
+// Times 2^30, to within 2u.
+FN long raise61(long a) {
+#if INTOPT >= 2
+    return accumulate61(0, a, 1 << 30, 2);
+#else
+    return shift61(a, 30);
+#endif
+}
 
-// Products take lazy values and give reduced ones.
-FN long scale61(long a, Limbs61 w) { return total61(accumulate61((long2)0, a, w)); }
-FN long dot61(long a, Limbs61 v, long b, Limbs61 w) { return total61(accumulate61(accumulate61((long2)0, a, v), b, w)); }
-FN Gf61 mul61(Gf61 a, Limbs61 re, Limbs61 im) { return (Gf61){dot61(a.re, re, a.im, -im), dot61(a.re, im, a.im, re)}; }
+// Products take lazy values and give reduced ones. Each term adds at most 3.5u to the sum of the upper
+// limbs, and 1.75u to that of the lower.
+FN long scale61(long a, Limbs61 w) { return reduce61(accumulate61(raise61(accumulate61(0, a, w.y, w.w)), a, w.x, w.z)); }
+
+FN long dot61(long a, Limbs61 v, long b, Limbs61 w) {
+    long upper = accumulate61(accumulate61(0, a, v.y, v.w), b, w.y, w.w);
+    return reduce61(accumulate61(accumulate61(raise61(upper), a, v.x, v.z), b, w.x, w.z));
+}
+
+FN Gf61 mul61(Gf61 a, Limbs61 re, Limbs61 im) { return (Gf61){dot61(a.re, re, -a.im, im), dot61(a.re, im, a.im, re)}; }
+FN Gf61 mul_conjugate61(Gf61 a, Limbs61 re, Limbs61 im) { return (Gf61){dot61(a.re, re, a.im, im), dot61(-a.re, im, a.im, re)}; }
 
 // Reduced to reduced.
 FN Gf61 square61(Gf61 a) {

@@ -88,7 +88,7 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
         "PLAIN_GROUP": PLAIN_GROUP,
         "CHUNK": CHUNK,
     }
-    tweaks = {"POLICY": 0, "AHEAD": 0, "FAR": 0, "LEAN": 0, "NOALLOC": 0, "KEEP": 1, **dict(plan.tweaks)}
+    tweaks = {"POLICY": 0, "AHEAD": 0, "FAR": 0, "LEAN": 0, "NOALLOC": 0, "KEEP": 1, "INTOPT": 0, **dict(plan.tweaks)}
     constants.update(tweaks)
     for name, tile, own in (("CARRY", plan.carry, twiddles.carry_own), ("SQUARE", plan.square, twiddles.square_own)):
         constants[f"{name}_OWN"] = own
