@@ -10,25 +10,45 @@
 typedef struct {
     global Elem *data;
     RootTables roots;
-    global const Row *inverse_rows, *forward_rows;
-    global const Column *inverse_columns, *forward_columns;
+    global const Row *rows;        // inverse, then forward
+    global const Column *columns;  // for each tile: inverse, then forward
     global const uint *previous_places;
     global StoredWord *words;
     global Carry *carries;
     global uint *worst_error;
 } CarryJob;
 
-FN Weights inverse_weights(CarryJob job, uint tile) { return (Weights){job.inverse_rows, job.inverse_columns + tile * RUN}; }
-FN Weights forward_weights(CarryJob job, uint tile) { return (Weights){job.forward_rows, job.forward_columns + tile * RUN}; }
-
-// Every tile has the same twiddles. The barrier of the first exchange comes before their first use.
+// A group's local memory, and the twiddles, which are the same for every tile.
 typedef struct {
     local Slice *shelf;
+    local Column *columns;
+    local Carry *handed_on;
     TwoWays tables;
 } CarrySpace;
 
-FN CarrySpace carry_space(CarryJob job, Workspace space) {
-    return (CarrySpace){space.shelf, fetch_twiddles(job.roots, CARRY_ROOTS, 0, CARRY_OWN, space.near, CARRY_GROUP)};
+// The barrier of the first exchange comes before the first use of the twiddles.
+#define CARRY_SPACE(name, job, workspace) \
+    local Column name##_columns[NEAR_TABLES ? 2 * TILE_COLUMNS : 1]; \
+    local Carry name##_handed_on[NEAR_TABLES && WALK > 1 ? ROWS : 1]; \
+    CarrySpace name = {workspace.shelf, name##_columns, name##_handed_on, \
+                       fetch_twiddles(job.roots, CARRY_ROOTS, 0, CARRY_OWN, workspace.near, CARRY_GROUP)}
+
+FN void fetch_columns(CarryJob job, CarrySpace space, uint tile) {
+#if NEAR_TABLES
+    EACH(round, (2 * TILE_COLUMNS + CARRY_GROUP - 1) / CARRY_GROUP) {
+        uint i = WORK_ITEM + round * CARRY_GROUP;
+        if (i < 2 * TILE_COLUMNS) ((local int4 *)space.columns)[i] = ((global const int4 *)job.columns)[tile * 2 * TILE_COLUMNS + i];
+    }
+#endif
+}
+
+FN Weights weights_of(CarryJob job, CarrySpace space, uint tile, uint unit, bool forward) {
+    Row row = row_from(((global const int4 *)job.rows)[place_of(unit, forward)]);
+#if NEAR_TABLES
+    return (Weights){row, space.columns + forward * TILE_COLUMNS};
+#else
+    return (Weights){row, job.columns + (2 * tile + forward) * TILE_COLUMNS};
+#endif
 }
 
 FN size_t column_element(uint tile, uint unit, int j) {
@@ -36,87 +56,55 @@ FN size_t column_element(uint tile, uint unit, int j) {
     return start + j * row_offset(carry_first_units / CARRY_LINES);
 }
 
-// When FOLD_ROWS is set, each row is stored beside its mirror, which doubles the runs of both passes.
-// The mirrors of one butterfly's rows are another's in reverse order.
-FN void unfold(Elem *u, uint unit) {
-    if (!FOLD_ROWS) return;
-    bool mirror = unit / CARRY_LINES % 2;
-    EACH(j, carry_first_radix / 2) {
-        Elem low = u[j], high = u[carry_first_radix - 1 - j];
-        u[j] = choose(mirror, high, low);
-        u[carry_first_radix - 1 - j] = choose(mirror, low, high);
-    }
-}
-
-#if AHEAD
-FN local Elem *carry_waiting(local Slice *shelf, int round, int j) {
-    if (AHEAD == 2) return (local Elem *)shelf + carry_first_position(round, j);
-    return (local Elem *)(shelf + CARRY_SHELF) + j * carry_first_units + carry_first_unit(round);
-}
-FN void fetch_columns(CarryJob job, CarrySpace space, uint tile) {
-    EACH(round, carry_first_rounds) if (carry_first_busy(round)) EACH(j, carry_first_radix)
-        copy_later(carry_waiting(space.shelf, round, j), job.data + column_element(tile, carry_first_unit(round), j));
-}
-#endif
-
 // Leaves the inputs of the last stage in v.
-FN void load_columns(Elem *v, CarryJob job, CarrySpace space, uint tile, bool more) {
-#if AHEAD
-    await_copies();
-#endif
+FN void load_tile(Elem *v, CarryJob job, CarrySpace space, uint tile) {
     EACH_ROUND(round, carry_first_rounds) {
-        if (!carry_first_busy(round)) continue;
         uint unit = opaque(carry_first_unit(round));
         Elem u[carry_first_radix];
-#if AHEAD
-        EACH(j, carry_first_radix) u[j] = *carry_waiting(space.shelf, round, j);
-#else
-        EACH(j, carry_first_radix) u[j] = load(job.data, column_element(tile, unit, j));
-#endif
-#if FAR
-        if (WALK > 1 ? more : tile + FAR < CARRY_TILES) EACH(j, carry_first_radix) prefetch_far(job.data + column_element(tile + (WALK > 1 ? 1 : FAR), unit, j));
-#endif
-        unfold(u, unit);
-        carry_first_inward(u, space.tables.in, round, 0);
+        EACH(j, carry_first_radix) u[j] = one();
+        if (carry_first_busy(round)) EACH(j, carry_first_radix) u[j] = load(job.data, column_element(tile, unit, j));
+        if (round == 0) fetch_columns(job, space, tile);
+        if (carry_first_busy(round)) carry_first_inward(u, space.tables.in, round, 0);
         carry_first_keep(u, v, round);
     }
-#if AHEAD == 1
-    if (more) fetch_columns(job, space, tile + 1);
-#endif
     carry_first_descend(v, space.shelf, space.tables.in);
 }
 
-FN void store_columns(Elem *v, CarryJob job, CarrySpace space, uint tile, bool more) {
+FN void store_tile(Elem *v, CarryJob job, CarrySpace space, uint tile) {
     carry_first_ascend(v, space.shelf, space.tables.out);
-#if AHEAD == 2
-    if (more) fetch_columns(job, space, tile + 1);
-#endif
     EACH_ROUND(round, carry_first_rounds) {
         if (!carry_first_busy(round)) continue;
         uint unit = opaque(carry_first_unit(round));
         Elem u[carry_first_radix];
         carry_first_take(u, v, round);
         carry_first_outward(u, space.tables.out, round, 0);
-        unfold(u, unit);
         EACH(j, carry_first_radix) store(job.data, column_element(tile, unit, j), u[j]);
     }
 }
 
 // The last stage on the way in, and the carry along each run.
-FN void make_runs(Runs *runs, Carry *outgoing, const Elem *v, CarryJob job, CarrySpace space, uint tile, int round, bool watch, Error *worst) {
+FN void make_runs(Runs *runs, Carry *outgoing, const Elem *v, Twiddles tables, Weights inverse, int round, bool watch, Error *worst) {
     Elem u[carry_last_values];
     carry_last_take(u, v, round);
-    carry_last_inward(u, space.tables.in, round, 0);
+    carry_last_inward(u, tables, round, 0);
     // Two copies, so that the usual one does no work for the watch.
-    if (watch) carry_along(runs, outgoing, u, inverse_weights(job, tile), opaque(carry_last_unit(round)), true, worst);
-    else carry_along(runs, outgoing, u, inverse_weights(job, tile), opaque(carry_last_unit(round)), false, worst);
+    if (watch) carry_along(runs, outgoing, u, inverse, true, worst);
+    else carry_along(runs, outgoing, u, inverse, false, worst);
 }
 
-// The incoming carries, and the last stage on the way out.
-FN void use_runs(Runs *runs, const Carry *incoming, Elem *v, CarryJob job, CarrySpace space, uint tile, int round) {
-    Elem u[carry_last_values];
-    weigh_runs(u, runs, incoming, forward_weights(job, tile), opaque(carry_last_unit(round)));
-    carry_last_outward(u, space.tables.out, round, 0);
+// The way out begins with the lines that no incoming carry reaches, which gives a neighbour time to post its own.
+FN void start_runs(Elem *u, const Runs *runs, Weights forward) {
+    EACH(i, CARRY_LINES - 1) {
+        weigh_line(u, runs, i + 1, forward);
+        carry_last_line_dft(u, i + 1, false);
+    }
+}
+
+FN void end_runs(Elem *u, Runs *runs, const Carry *incoming, Weights forward, Elem *v, Twiddles tables, int round) {
+    absorb_carries(runs, incoming, forward);
+    weigh_line(u, runs, 0, forward);
+    carry_last_line_dft(u, 0, false);
+    carry_last_untwiddle(u, tables, round, 0);
     carry_last_keep(u, v, round);
 }
 
@@ -125,99 +113,95 @@ FN void report(CarryJob job, Error worst) {
     EACH(lane, LANES) if (errors.lanes[lane] > *job.worst_error) atomic_max(job.worst_error, errors.lanes[lane]);
 }
 
-// Turns the words in this group's slot into a tile of the data.
-FN void finish_tile(CarryJob job, CarrySpace space, uint tile, uint slots, bool wait) {
-    uint slot = get_group_id(0);
+// Turns the words in a slot into a tile of the data.
+FN void finish_tile(CarryJob job, CarrySpace space, uint tile, uint slot, uint slots, bool wait) {
+    fetch_columns(job, space, tile);
+    sync_group();
     Elem v[CARRY_HELD];
     EACH_ROUND(round, carry_last_rounds) {
         if (!carry_last_busy(round)) continue;
         uint unit = opaque(carry_last_unit(round));
+        Weights forward = weights_of(job, space, tile, unit, true);
         Runs runs;
+        Elem u[carry_last_values];
         Carry incoming[carry_last_radix];
-        load_runs(job.words, slot, &runs, forward_weights(job, tile), unit);
-#if WAITS
-        if (wait) await_carries(incoming, job.carries, slot, slots, unit, job.previous_places);
-#endif
-        if (!wait) read_carries(incoming, job.carries, slot, slots, unit, job.previous_places);
-        use_runs(&runs, incoming, v, job, space, tile, round);
+        load_runs(job.words, slot, &runs, forward, unit);
+        start_runs(u, &runs, forward);
+        receive_carries(incoming, job.carries, slot, slots, unit, job.previous_places, wait);
+        end_runs(u, &runs, incoming, forward, v, space.tables.out, round);
     }
-    store_columns(v, job, space, tile, false);
+    store_tile(v, job, space, tile);
 }
 
-// Takes `walk` tiles through the pass. Without `wait`, the first is left as words, and the last one's carries in their buffer.
-FN void carry_tiles(CarryJob job, CarrySpace space, int walk, bool wait, bool watch, uint2 target) {
-    uint group = get_group_id(0);
-    Carry handed_on[carry_last_rounds][carry_last_radix];
-    Error worst = 0;
-#if AHEAD
-    fetch_columns(job, space, group * walk);
+// Takes the `walk` tiles of a slot through the pass. Without `wait`, it leaves the first as words, and the last
+// one's carries in their buffer.
+FN void carry_tiles(CarryJob job, CarrySpace space, uint slot, int walk, bool wait, bool watch, uint2 target) {
+#if NEAR_TABLES
+    local Carry *handed_on = space.handed_on;
+#else
+    Carry handed_on[carry_last_rounds * carry_last_radix];
 #endif
     _Pragma("nounroll") for (int step = 0; step < walk; step++) {
-        uint tile = group * walk + step;
-        bool set_aside = step == 0 && (walk > 1 || !wait), last = step == walk - 1;
+        uint tile = slot * walk + step;
+        bool set_aside = step == 0 && (walk > 1 || !wait);
         Elem v[CARRY_HELD];
-        load_columns(v, job, space, tile, !last);
+        Error worst = 0;
+        load_tile(v, job, space, tile);
         EACH_ROUND(round, carry_last_rounds) {
             if (!carry_last_busy(round)) continue;
             uint unit = opaque(carry_last_unit(round));
+            Weights inverse = weights_of(job, space, tile, unit, false), forward = weights_of(job, space, tile, unit, true);
             Runs runs;
+            Elem u[carry_last_values];
             Carry incoming[carry_last_radix], outgoing[carry_last_radix];
-            make_runs(&runs, outgoing, v, job, space, tile, round, watch, &worst);
-            if (step > 0) EACH_RUN(m) incoming[m] = handed_on[round][m];
-            EACH_RUN(m) handed_on[round][m] = outgoing[m];
-            if (last && !wait) write_carries(job.carries, group, outgoing, unit);
-#if WAITS
-            if (last && wait) post_carries(job.carries, group, outgoing, unit);
-#endif
-            subtract_bit(&runs, target, inverse_weights(job, tile), tile, unit);
-#if WAITS
-            if (wait && walk == 1) await_carries(incoming, job.carries, group, CARRY_GROUPS, unit, job.previous_places);
-#endif
+            make_runs(&runs, outgoing, v, space.tables.in, inverse, round, watch, &worst);
+            if (step == walk - 1) send_carries(job.carries, slot, outgoing, unit, wait);
+            if (walk > 1) EACH_RUN(m) {
+                size_t at = NEAR_TABLES ? place_of(unit, m) : round * carry_last_radix + m;
+                if (step > 0) incoming[m] = handed_on[at];
+                handed_on[at] = outgoing[m];
+            }
+            subtract_bit(&runs, target, forward, tile, unit);
             if (set_aside) {
-                store_runs(job.words, group, &runs, inverse_weights(job, tile), unit);
+                store_runs(job.words, slot, &runs, forward, unit);
                 // Otherwise the compiler keeps the old values in registers, for a use that never comes.
                 if (LANES == 1) EACH(i, carry_last_values) v[carry_last_index(round, i)] = one();
             } else {
-                use_runs(&runs, incoming, v, job, space, tile, round);
+                start_runs(u, &runs, forward);
+                if (walk == 1) receive_carries(incoming, job.carries, slot, CARRY_GROUPS, unit, job.previous_places, true);
+                end_runs(u, &runs, incoming, forward, v, space.tables.out, round);
             }
         }
-        if (!set_aside) store_columns(v, job, space, tile, !last);
+        if (watch) report(job, worst);
+        if (!set_aside) store_tile(v, job, space, tile);
         else if (walk > 1) sync_group();
-#if AHEAD == 2
-        if (set_aside && !last) fetch_columns(job, space, tile + 1);
-#endif
     }
-    if (wait && walk > 1) {
-        sync_group();
-        finish_tile(job, space, group * walk, CARRY_GROUPS, true);
-    }
-    if (watch) report(job, worst);
+    if (wait && walk > 1) finish_tile(job, space, slot * walk, slot, CARRY_GROUPS, true);
 }
 
 #define CARRY_PARAMETERS \
-    global Elem *data, global const Root *roots_in, global const Root *roots_out, \
-    global const Row *inverse_rows, global const Row *forward_rows, \
-    global const Column *inverse_columns, global const Column *forward_columns, \
-    global const uint *previous_places, global StoredWord *words, global Carry *carries, global uint *worst_error
-#define CARRY_JOB ((CarryJob){data, {roots_in, roots_out}, inverse_rows, forward_rows, inverse_columns, forward_columns, \
-                              previous_places, words, carries, worst_error})
+    global Elem *data, global const Root *roots_in, global const Root *roots_out, global const Row *rows, \
+    global const Column *columns, global const uint *previous_places, global StoredWord *words, global Carry *carries, \
+    global uint *worst_error
+#define CARRY_JOB ((CarryJob){data, {roots_in, roots_out}, rows, columns, previous_places, words, carries, worst_error})
 
 // Also subtracts the bit that `target` names, if any.
 KERNEL(CARRY_GROUP) carry_pass(CARRY_PARAMETERS, uint watch, uint2 target) {
-    WORKSPACE(space, CARRY_SHELF + CARRY_WAITING, CARRY_NEAR);
-    carry_tiles(CARRY_JOB, carry_space(CARRY_JOB, space), WALK, WAITS, watch, target);
+    WORKSPACE(workspace, CARRY_SHELF, CARRY_NEAR);
+    CARRY_SPACE(space, CARRY_JOB, workspace);
+    carry_tiles(CARRY_JOB, space, get_group_id(0), WALK, WAITS, watch, target);
 }
 
 // Every tile to words and carries; the data stays as it is.
 KERNEL(CARRY_GROUP) to_words(CARRY_PARAMETERS) {
-    WORKSPACE(space, CARRY_SHELF + CARRY_WAITING, CARRY_NEAR);
-    carry_tiles(CARRY_JOB, carry_space(CARRY_JOB, space), 1, false, true, NO_TARGET);
+    WORKSPACE(workspace, CARRY_SHELF, CARRY_NEAR);
+    CARRY_SPACE(space, CARRY_JOB, workspace);
+    carry_tiles(CARRY_JOB, space, get_group_id(0), 1, false, true, NO_TARGET);
 }
 
 // Words and carries to every `walk`-th tile.
 KERNEL(CARRY_GROUP) from_words(CARRY_PARAMETERS, uint walk) {
-    WORKSPACE(space, CARRY_SHELF, CARRY_NEAR);
-    CarrySpace ready = carry_space(CARRY_JOB, space);
-    sync_twiddles();
-    finish_tile(CARRY_JOB, ready, get_group_id(0) * walk, get_num_groups(0), false);
+    WORKSPACE(workspace, CARRY_SHELF, CARRY_NEAR);
+    CARRY_SPACE(space, CARRY_JOB, workspace);
+    finish_tile(CARRY_JOB, space, get_group_id(0) * walk, get_group_id(0), get_num_groups(0), false);
 }

@@ -21,44 +21,22 @@ FN size_t row_element(uint2 rows, uint unit, int j) {
     return start + j / LANES * column_offset(square_first_units / 2);
 }
 
-#if AHEAD
-FN local Elem *square_waiting(local Slice *shelf, int round, int j) {
-    if (AHEAD == 2) return (local Elem *)shelf + square_first_position(round, j);
-    return (local Elem *)(shelf + SQUARE_SHELF) + j * square_first_units + square_first_unit(round);
-}
-FN void fetch_rows(SquareJob job, local Slice *shelf, uint tile) {
-    if (tile >= SQUARE_TILES) return;
-    EACH(round, square_first_rounds) if (square_first_busy(round)) EACH(j, square_first_radix)
-        copy_later(square_waiting(shelf, round, j), job.data + row_element(rows_of(job, tile, j), square_first_unit(round), j));
-}
-#endif
-
-FN void read_rows(Elem *u, SquareJob job, local Slice *shelf, uint tile, int round) {
-    uint unit = square_first_unit(round);
-#if AHEAD
-    EACH(j, square_first_radix) u[j] = *square_waiting(shelf, round, j);
-#else
+FN void read_rows(Elem *u, SquareJob job, uint tile, int round) {
+    uint unit = opaque(square_first_unit(round));
     EACH(lane, LANES) {
         uint2 rows = rows_of(job, tile, lane);
         EACH(i, square_first_radix / LANES) u[i * LANES + lane] = load(job.data, row_element(rows, unit, i * LANES));
     }
-#endif
-#if FAR
-    if (tile + FAR < SQUARE_TILES) EACH(j, square_first_radix) prefetch_far(job.data + row_element(rows_of(job, tile + FAR, j), unit, j));
-#endif
     transpose(u);
     EACH(j, square_first_radix) u[j] = conjugate_if(u[j], unit % 2);
 }
 
 // Returns the tile's twiddles, and leaves the first stage's outputs in v.
 FN TwoWays load_rows(Elem *v, SquareJob job, Workspace space, uint tile) {
-#if AHEAD
-    await_copies();
-#endif
     EACH_ROUND(round, square_first_rounds) {
         Elem u[square_first_radix];
         EACH(j, square_first_radix) u[j] = one();
-        if (square_first_busy(round)) read_rows(u, job, space.shelf, tile, round);
+        if (square_first_busy(round)) read_rows(u, job, tile, round);
         square_first_keep(u, v, round);
     }
     TwoWays tables = fetch_twiddles(job.roots, SQUARE_ROOTS, tile * SQUARE_OWN, SQUARE_OWN, space.near, SQUARE_GROUP);
@@ -70,7 +48,7 @@ FN TwoWays load_rows(Elem *v, SquareJob job, Workspace space, uint tile) {
 FN void store_rows(const Elem *v, SquareJob job, uint tile, Twiddles tables) {
     EACH_ROUND(round, square_first_rounds) {
         if (!square_first_busy(round)) continue;
-        uint unit = square_first_unit(round);
+        uint unit = opaque(square_first_unit(round));
         Elem u[square_first_radix];
         square_first_take(u, v, round);
         square_first_outward(u, tables, round, 0);
@@ -126,9 +104,6 @@ FN void square_tile(SquareJob job, Workspace space, uint tile, Product product) 
     Elem v[SQUARE_HELD];
     TwoWays tables = load_rows(v, job, space, tile);
     Twiddles in = tables.in, out = tables.out;
-#if AHEAD == 1
-    fetch_rows(job, shelf, tile + SQUARE_GROUPS);
-#endif
     square_first_descend(v, shelf, in);
     EACH_ROUND(round, square_last_rounds) {
         if (!square_last_busy(round)) continue;
@@ -146,33 +121,9 @@ FN void square_tile(SquareJob job, Workspace space, uint tile, Product product) 
         square_last_outward(u, out, round, CONJUGATE_INVERTS && KEEP ? w : 0);
         square_last_keep(u, v, round);
     }
-    if (product == PREPARE) {
-        sync_group();
-#if AHEAD == 2
-        fetch_rows(job, shelf, tile + SQUARE_GROUPS);
-#endif
-        return;
-    }
+    if (product == PREPARE) return;
     square_first_ascend(v, shelf, out);
-#if AHEAD == 2
-    fetch_rows(job, shelf, tile + SQUARE_GROUPS);
-#endif
     store_rows(v, job, tile, out);
-}
-
-FN void square_tiles(SquareJob job, Workspace space, Product product) {
-    uint group = get_group_id(0);
-#if AHEAD
-    fetch_rows(job, space.shelf, group);
-#endif
-#if SQUARE_GROUPS == SQUARE_TILES
-    square_tile(job, space, group, product);
-#else
-    _Pragma("nounroll") for (uint tile = group; tile < SQUARE_TILES; tile += SQUARE_GROUPS) {
-        square_tile(job, space, tile, product);
-        sync_twiddles();
-    }
-#endif
 }
 
 #define SQUARE_PARAMETERS \
@@ -181,18 +132,18 @@ FN void square_tiles(SquareJob job, Workspace space, Product product) {
 #define SQUARE_JOB ((SquareJob){data, {roots_in, roots_out}, row_pairs, spectrum})
 
 KERNEL(SQUARE_GROUP) square_pass(SQUARE_PARAMETERS) {
-    WORKSPACE(space, SQUARE_SHELF + SQUARE_WAITING, SQUARE_NEAR);
-    square_tiles(SQUARE_JOB, space, SQUARE);
+    WORKSPACE(space, SQUARE_SHELF, SQUARE_NEAR);
+    square_tile(SQUARE_JOB, space, get_group_id(0), SQUARE);
 }
 
 #if !LEAN
 KERNEL(SQUARE_GROUP) prepare_pass(SQUARE_PARAMETERS) {
-    WORKSPACE(space, SQUARE_SHELF + SQUARE_WAITING, SQUARE_NEAR);
-    square_tiles(SQUARE_JOB, space, PREPARE);
+    WORKSPACE(space, SQUARE_SHELF, SQUARE_NEAR);
+    square_tile(SQUARE_JOB, space, get_group_id(0), PREPARE);
 }
 
 KERNEL(SQUARE_GROUP) multiply_pass(SQUARE_PARAMETERS) {
-    WORKSPACE(space, SQUARE_SHELF + SQUARE_WAITING, SQUARE_NEAR);
-    square_tiles(SQUARE_JOB, space, MULTIPLY);
+    WORKSPACE(space, SQUARE_SHELF, SQUARE_NEAR);
+    square_tile(SQUARE_JOB, space, get_group_id(0), MULTIPLY);
 }
 #endif

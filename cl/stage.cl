@@ -17,19 +17,23 @@ FN bool STAGE(busy)(int round) { return (round + 1) * GROUP <= UNITS || STAGE(un
 
 // Where value i of a unit lies in the tile. A gap after each BLOCK values keeps accesses on separate banks.
 // The constant part is added last and cannot wrap, so that it folds into the instruction.
-FN size_t STAGE(position)(int round, int i) {
-    uint unit = STAGE(unit)(round);
+FN size_t STAGE(position)(uint unit, int i) {
 #if IS_LAST
     return (size_t)(unit * (BLOCK + GAP)) + i;
 #else
+    const int stride = SPAN + SPAN / BLOCK * GAP;
 #if FOLDED
-    // Neighbours in memory are a row and its mirror: see carry_pass.cl.
+    // Memory holds each row beside its mirror, which doubles the runs of both passes. So every other butterfly
+    // is a mirror image, with its inputs, and hence its outputs, in reverse order.
     uint slot = unit / LINES, rows = SPAN / LINES;
-    uint row = slot % 2 == 0 ? slot / 2 : slot == 1 ? rows / 2 : rows - slot / 2;
-    unit = row * LINES + unit % LINES;
-#endif
+    bool mirror = slot % 2;
+    uint start = (!mirror ? slot / 2 : slot == 1 ? rows / 2 : rows - slot / 2) * LINES + unit % LINES;
+    start += start / BLOCK * GAP;
+    return i == 0 ? start : start + (mirror ? RADIX * stride : 0) + i * (mirror ? -stride : stride);
+#else
     uint start = unit / SPAN * (SPAN * RADIX) + unit % SPAN;
-    return (size_t)(start + start / BLOCK * GAP) + i * (SPAN + SPAN / BLOCK * GAP);
+    return (size_t)(start + start / BLOCK * GAP) + i * stride;
+#endif
 #endif
 }
 
@@ -51,13 +55,11 @@ FN Factor STAGE(twiddle)(Twiddles tables, int round, int j) {
 }
 
 // An inverse DFT is a forward one with its outputs reversed.
-FN void STAGE(dft)(Elem *unit, bool inverse) {
-    EACH(line, TOGETHER) {
-        Elem u[RADIX];
-        EACH(j, RADIX) u[j] = unit[j * TOGETHER + line];
-        JOIN(dft, RADIX)(u);
-        EACH(k, RADIX) unit[k * TOGETHER + line] = u[inverse ? (RADIX - k) % RADIX : k];
-    }
+FN void STAGE(line_dft)(Elem *unit, int line, bool inverse) {
+    Elem u[RADIX];
+    EACH(j, RADIX) u[j] = unit[j * TOGETHER + line];
+    JOIN(dft, RADIX)(u);
+    EACH(k, RADIX) unit[k * TOGETHER + line] = u[inverse ? (RADIX - k) % RADIX : k];
 }
 
 // Each twiddle is read just before its use: read together, they would not fit in registers beside the values.
@@ -73,11 +75,10 @@ FN void STAGE(inward)(Elem *unit, Twiddles tables, int round, Factor *kept) {
             EACH(line, TOGETHER) values[line] = reduce(values[line]);
         }
     }
-    STAGE(dft)(unit, INVERSE_INWARD);
+    EACH(line, TOGETHER) STAGE(line_dft)(unit, line, INVERSE_INWARD);
 }
 
-FN void STAGE(outward)(Elem *unit, Twiddles tables, int round, const Factor *kept) {
-    STAGE(dft)(unit, !INVERSE_INWARD);
+FN void STAGE(untwiddle)(Elem *unit, Twiddles tables, int round, const Factor *kept) {
     EACH(j, RADIX) {
         Elem *values = unit + j * TOGETHER;
         if (j > 0 && j >= FIRST_TWIDDLED) {
@@ -87,6 +88,11 @@ FN void STAGE(outward)(Elem *unit, Twiddles tables, int round, const Factor *kep
             EACH(line, TOGETHER) values[line] = reduce(values[line]);
         }
     }
+}
+
+FN void STAGE(outward)(Elem *unit, Twiddles tables, int round, const Factor *kept) {
+    EACH(line, TOGETHER) STAGE(line_dft)(unit, line, !INVERSE_INWARD);
+    STAGE(untwiddle)(unit, tables, round, kept);
 }
 
 FN void STAGE(sweep)(Elem *v, Twiddles tables, bool inward) {
@@ -106,9 +112,10 @@ FN void STAGE(sweep)(Elem *v, Twiddles tables, bool inward) {
 FN void STAGE(write)(const Elem *v, local Slice *shelf, int turn) {
     EACH(round, ROUNDS) {
         if (!STAGE(busy)(round)) continue;
+        uint unit = opaque(STAGE(unit)(round));
         EACH(n, STAGE(values) * SLICES_A_TURN) {
             int i = n / SLICES_A_TURN, s = n % SLICES_A_TURN;
-            shelf[s * POSITIONS + STAGE(position)(round, i)] = slice_of(v[STAGE(index)(round, i)], turn * SLICES_A_TURN + s);
+            shelf[s * POSITIONS + STAGE(position)(unit, i)] = slice_of(v[STAGE(index)(round, i)], turn * SLICES_A_TURN + s);
         }
     }
 }
@@ -119,8 +126,9 @@ FN void STAGE(read)(Elem *v, local const Slice *shelf, int turn) {
         Slice slices[STAGE(values) * SLICES_A_TURN];
         EACH(n, STAGE(values) * SLICES_A_TURN) slices[n] = 0;
         if (STAGE(busy)(round)) {
+            uint unit = opaque(STAGE(unit)(round));
             EACH(n, STAGE(values) * SLICES_A_TURN) {
-                slices[n] = shelf[n % SLICES_A_TURN * POSITIONS + STAGE(position)(round, n / SLICES_A_TURN)];
+                slices[n] = shelf[n % SLICES_A_TURN * POSITIONS + STAGE(position)(unit, n / SLICES_A_TURN)];
             }
         }
         EACH(n, STAGE(values) * SLICES_A_TURN) {

@@ -25,9 +25,9 @@ typedef uint Slice;  // unused: nothing crosses between work-items
 #endif
 
 // The twiddles of one direction: a large table that all tiles share, and a small one for this tile.
-// With NEAR_TWIDDLES the small one is in local memory. Compilers read that just in time, whereas they start
+// With NEAR_TABLES the small one is in local memory. Compilers read that just in time, whereas they start
 // all of a stage's global reads at once, and run out of registers.
-#if NEAR_TWIDDLES
+#if NEAR_TABLES
 #define NEAR local
 #else
 #define NEAR global
@@ -48,7 +48,7 @@ typedef struct { global const Root *in, *out; } RootTables;
 FN TwoWays fetch_twiddles(RootTables roots, uint start, uint offset, int count, local Factor *near, int group) {
     global const Factor *in = (global const Factor *)(roots.in + start) + offset;
     global const Factor *out = (global const Factor *)(roots.out + start) + offset;
-#if NEAR_TWIDDLES
+#if NEAR_TABLES
     local Factor *near_out = CONJUGATE_INVERTS ? near : near + count;
     EACH(round, (count + group - 1) / group) {
         uint i = WORK_ITEM + round * group;
@@ -64,7 +64,7 @@ FN TwoWays fetch_twiddles(RootTables roots, uint start, uint offset, int count, 
 }
 
 FN void sync_twiddles(void) {
-    if (NEAR_TWIDDLES) sync_group();
+    if (NEAR_TABLES) sync_group();
 }
 
 // A kernel's local memory.

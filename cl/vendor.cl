@@ -37,22 +37,14 @@ FN uint opaque(uint value) {
     return value;
 }
 
-#if POLICY
-FN ulong cache_policy(void) {
-    ulong policy;
-    __asm__("createpolicy.fractional." POLICY_TEXT ";" : "=l"(policy));
-    return policy;
-}
-#endif
+#define POLICY(text) ({ ulong policy; __asm__("createpolicy.fractional." text ";" : "=l"(policy)); policy; })
 
 // The data is read once a pass, and other groups write it, so it bypasses the first-level cache.
 FN ulong2 stream_in16(global const ulong2 *from) {
 #if NVIDIA
     ulong x, y;
-#if POLICY
-    __asm__ volatile("ld.global.cg.L2::cache_hint.v2.u64 {%0, %1}, [%2], %3;" : "=l"(x), "=l"(y) : "l"(from), "l"(cache_policy()));
-#elif NOALLOC
-    __asm__ volatile("ld.global.L1::no_allocate.v2.u64 {%0, %1}, [%2];" : "=l"(x), "=l"(y) : "l"(from));
+#ifdef LP
+    __asm__ volatile("ld.global.cg.L2::cache_hint.v2.u64 {%0, %1}, [%2], %3;" : "=l"(x), "=l"(y) : "l"(from), "l"(POLICY(LP)));
 #else
     __asm__ volatile("ld.global.cg.v2.u64 {%0, %1}, [%2];" : "=l"(x), "=l"(y) : "l"(from));
 #endif
@@ -73,57 +65,33 @@ FN ulong stream_in8(global const ulong *from) {
 }
 
 FN void stream_out16(global ulong2 *to, ulong2 value) {
-#if POLICY
-    __asm__ volatile("st.global.L2::cache_hint.v2.u64 [%0], {%1, %2}, %3;" ::"l"(to), "l"(value.x), "l"(value.y), "l"(cache_policy()));
+#ifdef SP
+    __asm__ volatile("st.global.L2::cache_hint.v2.u64 [%0], {%1, %2}, %3;" ::"l"(to), "l"(value.x), "l"(value.y), "l"(POLICY(SP)));
 #else
     *to = value;
 #endif
 }
 
-FN void prefetch_far(global const void *address) {
-#if NVIDIA
-    __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(address));
-#endif
-}
-
-FN void prefetch_near(global const void *address) {
-#if NVIDIA
-    __asm__ volatile("prefetch.global.L1 [%0];" ::"l"(address));
-#endif
-}
-
-#if AHEAD
-FN void copy_later(local void *to, global const void *from) {
-#if NVIDIA
-#if POLICY
-    __asm__ volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"((uint)(size_t)to), "l"(from), "l"(cache_policy()) : "memory");
-#else
-    __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"((uint)(size_t)to), "l"(from) : "memory");
-#endif
-#else
-    *(local ulong2 *)to = *(global const ulong2 *)from;
-#endif
-}
-FN void await_copies(void) {
-#if NVIDIA
-    __asm__ volatile("cp.async.wait_all;" ::: "memory");
-#endif
-}
-#endif
-
 // sum + a * b, with a 64-bit product.
 FN long mad_wide(int a, int b, long sum) {
-#if NVIDIA && INTOPT
+#if NVIDIA
     // This becomes one instruction, whereas the assembler takes a chain of mad.wide apart.
     int2 halves = as_int2(sum);
     int low = halves.x, high = halves.y;
     __asm__("mad.lo.cc.s32 %0, %2, %3, %0; madc.hi.s32 %1, %2, %3, %1;" : "+r"(low), "+r"(high) : "r"(a), "r"(b));
     return as_long((int2)(low, high));
-#elif NVIDIA
-    __asm__("mad.wide.s32 %0, %1, %2, %0;" : "+l"(sum) : "r"(a), "r"(b));
-    return sum;
 #else
     return sum + (long)a * b;
+#endif
+}
+
+// sum + a * b, even where b is a power of two: shifts would crowd the busier arithmetic unit.
+FN int mad_low(int a, int b, int sum) {
+#if NVIDIA
+    __asm__("mad.lo.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+    return sum;
+#else
+    return sum + a * b;
 #endif
 }
 

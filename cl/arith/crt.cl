@@ -53,11 +53,6 @@ FN Elem quarter(Elem a) {
     return reduce((Elem){{shift61(a.big.re, 59), shift61(a.big.im, 59)}, {rotate31(a.small.re, 29), rotate31(a.small.im, 29)}});
 }
 
-FN Elem choose(bool first, Elem a, Elem b) {
-    return (Elem){{first ? a.big.re : b.big.re, first ? a.big.im : b.big.im},
-                  {first ? a.small.re : b.small.re, first ? a.small.im : b.small.im}};
-}
-
 FN Elem conjugate_if(Elem a, bool wanted) {
     return (Elem){{a.big.re, wanted ? -a.big.im : a.big.im}, {a.small.re, wanted ? negate31(a.small.im) : a.small.im}};
 }

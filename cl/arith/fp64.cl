@@ -47,8 +47,6 @@ FN Elem add(Elem a, Elem b) { return make_elem(a.re + b.re, a.im + b.im); }
 FN Elem sub(Elem a, Elem b) { return make_elem(a.re - b.re, a.im - b.im); }
 FN Elem quarter(Elem a) { return make_elem(a.re * 0.25, a.im * 0.25); }
 
-FN Elem choose(bool first, Elem a, Elem b) { return make_elem(first ? a.re : b.re, first ? a.im : b.im); }
-
 FN Elem conjugate_if(Elem a, bool wanted) {
     return make_elem(a.re, BITS_AS(double, BITS_AS(ulong, a.im) ^ ((ulong)wanted << 63)));
 }

@@ -13,12 +13,7 @@ typedef int4 Limbs61;
 // Lazy to reduced.
 FN long reduce61(long a) {
     int wraps = ((int)(a >> 32) + (1 << 28)) >> 29;
-#if INTOPT >= 3
-    int high;
-    __asm__("mad.lo.s32 %0, %1, -536870912, %2;" : "=r"(high) : "r"(wraps), "r"((int)(a >> 32)));
-    return as_long((int2)((int)a, high)) + wraps;
-#endif
-    return as_long((int2)((int)a, (int)(a >> 32) - wraps * (1 << 29))) + wraps;
+    return as_long((int2)((int)a, mad_low(wraps, -(1 << 29), a >> 32))) + wraps;
 }
 
 // Times 2^bits, for bits from 0 to 60: a part from 0 to 2u, plus `a` over 2^(61 - bits). Lazy stays lazy.
@@ -39,13 +34,7 @@ FN long accumulate61(long sum, long a, int x, int y) {
 }
 
 // Times 2^30, to within 2u.
-FN long raise61(long a) {
-#if INTOPT >= 2
-    return accumulate61(0, a, 1 << 30, 2);
-#else
-    return shift61(a, 30);
-#endif
-}
+FN long raise61(long a) { return accumulate61(0, a, 1 << 30, 2); }
 
 // Products take lazy values and give reduced ones. Each term adds at most 3.5u to the sum of the upper
 // limbs, and 1.75u to that of the lower.

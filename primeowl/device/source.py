@@ -28,7 +28,7 @@ def program_source(plan: Plan) -> str:
     if plan.middle > 1:
         parts += _stages("middle", Tile((plan.middle,), 1, 1), [StageTwiddles(0, ABSENT)], False, False)
         parts.append(_file("middle_pass.cl"))
-    parts += map(_file, ["square_pass.cl", "runs.cl", "carry_pass.cl", "words.cl", "sum64.cl"])
+    parts += map(_file, ["square_pass.cl", "runs.cl", "carries.cl", "carry_pass.cl", "words.cl", "sum64.cl"])
     if plan.resident:
         parts.append(_file("resident.cl"))
     return "".join(parts)
@@ -67,15 +67,13 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
         "PLANE": plan.elements,
         "ROW_BLOCK": plan.row_block,
         "COLUMN_BLOCK": plan.column_block,
-        "FOLD_ROWS": plan.fold_rows,
         "LANES": plan.lanes,
         "CARRY_LINES": plan.carry.lines,
         "WALK": plan.walk,
         "WAITS": plan.waits,
-        "RESIDENT": plan.resident_groups,
+        "RESIDENT": plan.resident,
         "SQUARE_TILES": plan.square_tiles,
-        "SQUARE_GROUPS": plan.square_groups,
-        "NEAR_TWIDDLES": plan.near_twiddles,
+        "NEAR_TABLES": plan.near_tables,
         "SQUARE_LAST_ROOTS": f"ROOTS{plan.square.radices[-1]}",
         "CARRY_ROOTS": twiddles.carry_start,
         "SQUARE_ROOTS": twiddles.square_start,
@@ -88,15 +86,14 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
         "PLAIN_GROUP": PLAIN_GROUP,
         "CHUNK": CHUNK,
     }
-    tweaks = {"POLICY": 0, "AHEAD": 0, "FAR": 0, "LEAN": 0, "NOALLOC": 0, "KEEP": 1, "INTOPT": 0, **dict(plan.tweaks)}
+    tweaks = {"LEAN": 0, "KEEP": 1, **dict(plan.tweaks)}
     constants.update(tweaks)
     for name, tile, own in (("CARRY", plan.carry, twiddles.carry_own), ("SQUARE", plan.square, twiddles.square_own)):
         constants[f"{name}_OWN"] = own
-        constants[f"{name}_NEAR"] = max(1, own * plan.near_twiddles * (1 if plan.conjugate_inverts else 2))
+        constants[f"{name}_NEAR"] = max(1, own * plan.near_tables * (1 if plan.conjugate_inverts else 2))
         constants[f"{name}_GROUP"] = tile.group
         constants[f"{name}_HELD"] = tile.positions if plan.lanes > 1 else tile.held
         constants[f"{name}_SHELF"] = 1 if plan.lanes > 1 else tile.positions * turn_bytes // slice_bytes
-        constants[f"{name}_WAITING"] = tile.size * 16 // slice_bytes if int(tweaks["AHEAD"]) == 1 else 0
     return constants
 
 

@@ -24,7 +24,7 @@ from primeowl.transform.twiddles import TwiddleLayout
 
 _P, _R = ParamSpec("_P"), TypeVar("_R")
 
-_CARRY_PARAMETERS = 11  # of cl/carry_pass.cl; a kernel's own follow them
+_CARRY_PARAMETERS = 9  # of cl/carry_pass.cl; a kernel's own follow them
 _NO_TARGET = np.array([2**32 - 1, 0], np.uint32)
 _LUCAS_BATCH = 4096
 _RESIDENT_WORDS = 2**28  # of work in a resident launch: some milliseconds, well within a desktop driver's limit
@@ -64,11 +64,9 @@ class OpenCLEngine:
         twiddles = TwiddleLayout(plan)
         roots_in = stream.table(twiddles.table(outward=False))
         roots_out = roots_in if plan.conjugate_inverts else stream.table(twiddles.table(outward=True))
-        rows = [stream.table(weights.row_table(plan, exponent, inverse=inverse)) for inverse in (True, False)]
-        forward_columns = stream.table(weights.column_table(plan, exponent, inverse=False))
+        rows = stream.table(weights.row_table(plan, exponent))
         product_columns, register_columns = (
-            stream.table(weights.column_table(plan, exponent, inverse=True, scale=scale))
-            for scale in (plan.words // 2, plan.rows)
+            stream.table(weights.column_table(plan, exponent, scale)) for scale in (plan.words // 2, plan.rows)
         )
         row_pairs, places, previous_places = (
             stream.table(indices.astype(np.uint32))
@@ -90,11 +88,11 @@ class OpenCLEngine:
         self._targets = stream.allocate(8 * _RESIDENT_STEPS)
 
         def square_kernel(name: str) -> Launch:
-            launch = Launch(stream, name, plan.square_groups, plan.square.group)
+            launch = Launch(stream, name, plan.square_tiles, plan.square.group)
             return launch.set(roots_in, roots_out, row_pairs, self._spectrum, start=1)
 
         def carry_kernel(name: str, groups: int, columns: Buffer, handed_on: Buffer, *own: object) -> Launch:
-            tables = (roots_in, roots_out, *rows, columns, forward_columns, previous_places)
+            tables = (roots_in, roots_out, rows, columns, previous_places)
             launch = Launch(stream, name, groups, plan.carry.group)
             return launch.set(*tables, words, handed_on, self._worst_error, *own, start=1)
 
@@ -120,7 +118,7 @@ class OpenCLEngine:
             self._after.append(carry_kernel("from_words", plan.carry_groups, product_columns, mailboxes, plan.walk))
         if plan.resident:
             own = (row_pairs, self._arrivals, self._targets)
-            self._square_many = carry_kernel("square_many", plan.resident_groups, product_columns, mailboxes, *own)
+            self._square_many = carry_kernel("square_many", plan.resident, product_columns, mailboxes, *own)
 
     @_driver_errors
     def new(self, value: int | mpz = 0) -> Reg:

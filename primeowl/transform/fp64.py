@@ -3,6 +3,7 @@
 import functools
 import math
 import struct
+from collections.abc import Iterable
 from typing import Any
 
 import gmpy2
@@ -25,22 +26,36 @@ def _precise_root(power: int, order: int) -> tuple[Any, Any]:
     return [(cosine, sine), (-sine, cosine), (-cosine, -sine), (sine, -cosine)][quarters]
 
 
+def _split(values: Iterable[Any]) -> Doubles:
+    """[head or tail][i]. A head is a multiple of 2**-25, so sums of two products of heads below 2 are exact."""
+    heads = [(value, round(float(value) * 2**25) / 2**25) for value in values]
+    return np.array([(head, float(value - head)) for value, head in heads]).T
+
+
+def _tails(a: Doubles, b: Doubles) -> Doubles:
+    """What a product has beyond that of its heads."""
+    rest: Doubles = a[0] * b[1] + a[1] * (b[0] + b[1])
+    return rest
+
+
 @functools.lru_cache(maxsize=4)
 def _split_roots(count: int, step: int, order: int) -> Doubles:
-    """[cosine or sine][head or tail][i] for i * step; a head has 26 bits, so products of heads are exact."""
-    table = np.empty((2, 2, count))
+    """[cosine or sine][head or tail][i] for i * step."""
     with gmpy2.context(precision=_PRECISION):
-        for i in range(count):
-            for part, value in enumerate(_precise_root(i * step, order)):
-                head = round(float(value) * 2**26) / 2**26
-                table[part, :, i] = head, float(value - head)
-    return table
+        return np.array([_split(part) for part in zip(*(_precise_root(i * step, order) for i in range(count)), strict=True)])
+
+
+@functools.lru_cache(maxsize=8)
+def _split_powers(count: int, step: int, words: int, divisor: int = 1) -> Doubles:
+    """2**(i * step / words) over `divisor`, an odd number, and times the power of two that keeps it near 1."""
+    with gmpy2.context(precision=_PRECISION):
+        scale = gmpy2.mpfr(1 << divisor.bit_length() - 1) / divisor
+        return _split(gmpy2.exp2(gmpy2.mpfr(i * step) / words) * scale for i in range(count))
 
 
 def _dot(a: Doubles, b: Doubles, c: Doubles, d: Doubles) -> Doubles:
-    """a * b + c * d. Heads are multiples of 2**-26, so their sum of products is exact as well."""
-    tails = a[0] * b[1] + a[1] * (b[0] + b[1]) + c[0] * d[1] + c[1] * (d[0] + d[1])
-    result: Doubles = a[0] * b[0] + c[0] * d[0] + tails
+    """a * b + c * d"""
+    result: Doubles = a[0] * b[0] + c[0] * d[0] + (_tails(a, b) + _tails(c, d))
     return result
 
 
@@ -65,10 +80,13 @@ def odd_literals(order: int) -> tuple[list[str], list[str]]:
 
 
 def weights(fractions: Indices, words: int, *, inverse: bool, scale: int | None) -> NDArray[Any]:
-    distinct, index = np.unique(-fractions if inverse else fractions, return_inverse=True)
-    with gmpy2.context(precision=_PRECISION):
-        values = [float(gmpy2.exp2(gmpy2.mpfr(int(fraction)) / words) / (scale or 1)) for fraction in distinct]
-    return np.array(values)[index].reshape(fractions.shape)
+    step, divisor = math.isqrt(words) + 1, scale or 1
+    odd = divisor // (divisor & -divisor)
+    coarse, fine = np.divmod(fractions, step)
+    signed = -1 if inverse else 1
+    a, b = _split_powers(step, signed * step, words, odd)[:, coarse], _split_powers(step, signed, words)[:, fine]
+    result: Doubles = (a[0] * b[0] + _tails(a, b)) / (1 << divisor.bit_length() - 1)
+    return result
 
 
 def roundoff(error: int) -> float:

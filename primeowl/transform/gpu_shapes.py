@@ -79,7 +79,7 @@ def _fit(shape: Plan, target: Target) -> Iterator[Plan]:
         fold = shape.arithmetic == "fp64" and shape.middle == 1 and carry.lines <= 4
         column_block = min(max(carry.lines, 2), shape.square.stride(0))
         plan = replace(plan, row_block=2, column_block=column_block, fold_rows=fold and span % 2 == 0)
-        plan = replace(plan, near_twiddles=shape.arithmetic == "fp64")
+        plan = replace(plan, near_tables=shape.arithmetic == "fp64")
 
     groups, local_bytes = _groups_a_unit(plan), target.local_bytes
     unit_local_bytes = max(local_bytes, 64 << 10)
@@ -103,7 +103,7 @@ def _fit(shape: Plan, target: Target) -> Iterator[Plan]:
     all_at_once = max(plan.carry_tiles, plan.square_tiles) <= groups * target.compute_units
     if plan.max_registers and plan.middle == 1 and roomy and all_at_once:
         group = max(carry.group, plan.square.group)
-        yield replace(plan, resident=True, carry=replace(carry, group=group), square=replace(plan.square, group=group))
+        yield replace(plan, resident=max(plan.carry_tiles, plan.square_tiles), carry=replace(carry, group=group), square=replace(plan.square, group=group))
 
 
 def _cost(plan: Plan, target: Target) -> float:

@@ -30,14 +30,13 @@ class Plan:
     middle: int = 1  # the radix of a further pass along the rows; 1 for none
     lanes: int = 1  # tiles side by side in a CPU's vectors; 1 for the GPU shape
     walk: int = 1  # adjacent tiles that a group of the carry pass takes
-    square_walk: int = 1
     turns: int = 1  # parts in which a tile crosses local memory
     row_block: int = 1
     column_block: int = 1
     fold_rows: bool = False  # store each row beside its mirror
     narrow_carries: bool = False  # 32 bits between tiles
-    near_twiddles: bool = False  # a tile's own twiddles wait in local memory
-    resident: bool = False  # many squarings in a launch
+    near_tables: bool = False  # a tile's own twiddles wait in local memory
+    resident: int = 0  # groups that stay on the device for many squarings in one launch; 0 for a launch a pass
     architecture: str = ""  # on a vendor path, "sm_90" or "gfx1100"
     max_registers: int = 0  # for NVIDIA's compiler
     tweaks: tuple[tuple[str, str], ...] = ()
@@ -108,21 +107,13 @@ class Plan:
         return math.ceil((rows + math.gcd(self.mirror - 1, rows)) // 2 / self.lanes)
 
     @property
-    def square_groups(self) -> int:
-        return min(self.square_tiles, self.square_walk) if self.square_walk > 1 else self.square_tiles
-
-    @property
-    def resident_groups(self) -> int:
-        return max(self.square_groups, self.carry_groups) if self.resident else 0
-
-    @property
     def local_bytes(self) -> int:
         if self.lanes > 1:
             return 0
         shelf = max(self.carry.positions, self.square.positions) * ELEMENT_BYTES[self.arithmetic] // self.turns
         # A bound: the near twiddles of a pass are under a sixth of its tile, plus a few for the last stage.
         near = ((self.carry.size + self.square.size) // 6 + 32) * 16 if self.resident else (max(self.carry.size, self.square.size) // 6 + 32) * 16
-        return shelf + (near if self.near_twiddles else 0) + 64
+        return shelf + (near if self.near_tables else 0) + 64
 
     def min_exponent(self) -> int:
         return limits.min_exponent(self.words)
@@ -133,8 +124,8 @@ class Plan:
     @property
     def spec(self) -> str:
         """For example 4M:16.16.4x4/256:16.16.8x2/256:b2x4n; docs/engine.md explains it."""
-        counts = {"m": self.middle, "v": self.lanes, "w": self.walk, "s": self.square_walk, "t": self.turns}
-        flags = {"f": self.fold_rows, "n": self.narrow_carries, "l": self.near_twiddles, "p": self.resident, "i": self.arithmetic == "int"}
+        counts = {"m": self.middle, "v": self.lanes, "w": self.walk, "t": self.turns, "p": self.resident}
+        flags = {"f": self.fold_rows, "n": self.narrow_carries, "l": self.near_tables, "i": self.arithmetic == "int"}
         options = f"b{self.row_block}x{self.column_block}" + (f"r{self.max_registers}" if self.max_registers else "")
         options += "".join(f"{letter}{count}" for letter, count in counts.items() if count > 1)
         options += "".join(letter for letter, chosen in flags.items() if chosen)

@@ -72,7 +72,10 @@ class Tile:
         return np.arange(self.prefixes(stage)).reshape(self.radices[:stage][::-1]).T.ravel()
 
     def within_warp(self, stage: int) -> bool:
-        """Whether the exchange after `stage` stays among aligned sets of 32 work-items."""
+        """Whether the exchange after `stage` stays among aligned sets of 32 work-items.
+
+        The first one never does in a larger group, since its barrier also covers the tables in local memory.
+        """
         single_round = self.rounds(stage) == self.rounds(stage + 1) == 1
         same_items = self.values(stage) == self.values(stage + 1) and 32 % (self.stride(stage) * self.lines) == 0
-        return self.group % 32 == 0 and (self.group == 32 or (single_round and same_items))
+        return self.group % 32 == 0 and (self.group == 32 or (stage > 0 and single_round and same_items))

@@ -37,7 +37,7 @@ class TwiddleLayout:
         for stage in range(1, plan.carry.last + 1):
             divisor = plan.odd_part if plan.arithmetic == "int" and stage == plan.carry.last else 1
             entries = _entries(plan.carry, stage)
-            if plan.near_twiddles and entries * _OWN_SHARE <= plan.carry.size:
+            if plan.near_tables and entries * _OWN_SHARE <= plan.carry.size:
                 self.carry.append(StageTwiddles(ABSENT, own, divisor))
                 own += entries
             else:
@@ -72,7 +72,12 @@ class TwiddleLayout:
         shared: list[NDArray[Any]] = []
         carry_own: list[NDArray[Any]] = []
         for stage, found in list(enumerate(self.carry))[1:]:
-            entries = roots(-powers(plan.carry, stage, 0, True), found.divisor).ravel()
+            wanted = powers(plan.carry, stage, 0, True)
+            if stage == 1 and plan.fold_rows:
+                # The first stage takes a mirror butterfly's rows as negative frequencies.
+                half = plan.carry.radices[1] // 2
+                wanted[:, half:] -= 2 * wanted[:, half]
+            entries = roots(-wanted, found.divisor).ravel()
             (carry_own if found.shared_at == ABSENT else shared).append(entries)
         rows, own = layout.paired_rows(plan)[:, 0], []
         for stage, found in enumerate(self.square):

@@ -9,28 +9,32 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from primeowl.transform import layout
 from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.plan import Plan
 
 
-def row_table(plan: Plan, exponent: int, *, inverse: bool) -> NDArray[Any]:
-    fractions = -layout.place_rows(plan) * 2 * plan.columns * exponent % plan.words
-    weights = ARITHMETICS[plan.arithmetic].weights(fractions, plan.words, inverse=inverse, scale=None)
-    return np.stack([weights.view(np.int64), fractions], axis=-1)
-
-
-def column_table(plan: Plan, exponent: int, *, inverse: bool, scale: int = 1) -> NDArray[Any]:
-    """One entry more than a lane has words in a row, since a carry needs to know the word that it enters."""
-    lane_words = 2 * plan.columns // plan.lanes
-    word = np.arange(lane_words + 1)[:, None] + lane_words * np.arange(plan.lanes)
-    negated_start, fractions = np.divmod(-word * exponent, plan.words)
-    table = np.empty(lane_words + 1, [(name, kind, (plan.lanes,)) for name, kind in _COLUMN_FIELDS])
-    weights = ARITHMETICS[plan.arithmetic].weights(fractions, plan.words, inverse=inverse, scale=scale)
-    table["weight"] = weights.view(np.int64)
-    table["room"] = plan.words - 1 - fractions
-    table["bits"] = negated_start - -(word + 1) * exponent // plan.words
-    return table
-
-
 _COLUMN_FIELDS = (("weight", "<i8"), ("room", "<i4"), ("bits", "<i4"))
+
+
+def row_table(plan: Plan, exponent: int) -> NDArray[Any]:
+    """[inverse, forward][unit]"""
+    words = plan.carry.frequencies(plan.carry.last) * 2 * plan.columns
+    fractions = -words * exponent % plan.words
+    arithmetic = ARITHMETICS[plan.arithmetic]
+    weights = (arithmetic.weights(fractions, plan.words, inverse=inverse, scale=None) for inverse in (True, False))
+    return np.stack([np.stack([values.view(np.int64), fractions], axis=-1) for values in weights])
+
+
+def column_table(plan: Plan, exponent: int, scale: int) -> NDArray[Any]:
+    """[tile][inverse, forward][run][word]; the inverse weights also divide by `scale`."""
+    run, runs = 2 * plan.carry.lines, plan.carry.radices[-1]
+    tile, row, column, lane = np.ogrid[: plan.carry_tiles, :runs, : run + 1, : plan.lanes]
+    word = row * (plan.words // runs) + lane * (2 * plan.columns // plan.lanes) + tile * run + column
+    negated_start, fractions = np.divmod(-word * exponent, plan.words)
+    table = np.empty((plan.carry_tiles, 2, runs, run + 1), [(*field, (plan.lanes,)) for field in _COLUMN_FIELDS])
+    for direction, (inverse, divisor) in enumerate([(True, scale), (False, 1)]):
+        weights = ARITHMETICS[plan.arithmetic].weights(fractions, plan.words, inverse=inverse, scale=divisor)
+        table["weight"][:, direction] = weights.view(np.int64)
+    table["room"] = (plan.words - 1 - fractions)[:, None]
+    table["bits"] = (negated_start - -(word + 1) * exponent // plan.words)[:, None]
+    return table

@@ -24,9 +24,9 @@ def vectors(carry, lines, square, **options):
 
 BLOCKS = {"row_block": 2, "column_block": 2}
 PLANS = [
-    shared("fp64", (16, 8), 2, (16, 8), **BLOCKS, fold_rows=True, near_twiddles=True, narrow_carries=True),
+    shared("fp64", (16, 8), 2, (16, 8), **BLOCKS, fold_rows=True, near_tables=True, narrow_carries=True),
     shared("fp64", (18, 2, 2), 4, row_block=2, column_block=4, fold_rows=True, walk=4, turns=2),
-    shared("fp64", (15, 4), 1, (2, 8, 2, 2), turns=4, near_twiddles=True),
+    shared("fp64", (15, 4), 1, (2, 8, 2, 2), turns=4, near_tables=True),
     shared("fp64", (12, 2), 8, middle=4, column_block=8),
     vectors((3, 5, 4), 2, (8, 2, 4), walk=2, narrow_carries=True),
     vectors((7, 4), 1, (4, 8, 4), walk=8),
@@ -95,7 +95,7 @@ def test_too_many_bits_show_as_roundoff(device, plan):
 
 
 def test_a_full_size_group_on_pocl(pocl):
-    plan = replace(shared("fp64", (16, 16, 4), 4, (4, 4), group=256, near_twiddles=True), square=Tile((4, 4), 2, 32))
+    plan = replace(shared("fp64", (16, 16, 4), 4, (4, 4), group=256, near_tables=True), square=Tile((4, 4), 2, 32))
     assert wrong_steps(OpenCLEngine(pocl, plan, plan.max_exponent())) == []
 
 
