@@ -109,12 +109,15 @@ class Search:
         others = [rung for rung in self._offers if rung.arithmetic != leader.rung.arithmetic]
         if self._untried(leader.rung) or (others and not self._verdicts.get(self._device, self._offers[others[0]][0])):
             log.info("Tuning this size on this device. That happens once, and takes up to a minute.")
-        leaders = sorted(filter(None, [leader, self._descend(others, deadline)]), key=lambda choice: choice.seconds)
+        # On a GPU the other arithmetic can be many times faster, which repays even a slow compiler.
+        rival = self._descend(others, math.inf if self._device.target.is_gpu else deadline)
+        leaders = sorted(filter(None, [leader, rival]), key=lambda choice: choice.seconds)
         for choice in leaders:
             if choice.seconds < _HOPELESS_RATIO * leaders[0].seconds and (plans := self._untried(choice.rung)):
                 self.measure(choice.rung, plans, deadline)
         if time.monotonic() >= deadline:
             cache.store(_CUT_SHORT, key, b"")  # or every start would spend another minute
+            log.info("Tuning ran out of time. `primeowl -tune %d` times the remaining plans.", self._job.exponent)
 
     def _untried(self, rung: Rung) -> list[Plan]:
         return [plan for plan in self._offers[rung] if self._verdicts.get(self._device, plan) is None]
