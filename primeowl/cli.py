@@ -54,9 +54,10 @@ def _run(arguments: Sequence[str], stop: Stop, outputs: ExitStack) -> int:
     given = gather(arguments)
     screen.configure(verbose="verbose" in given.values, keep_stdout_clean="json" in given.values)
     status_when_stopped = OK if given.job in RESUMABLE else INTERRUPTED
+    advises = given.job in RESUMABLE and "post" not in given.values
     with stop.forcing_exit(status_when_stopped):
         try:
             return OK if carry_out(given, stop, outputs) else FAILED
         except Stopped:
-            log.info("Stopped by a signal.%s", " Run the same command to go on." if given.job in RESUMABLE else "")
+            log.info("Stopped by a signal.%s", " Run the same command to go on." if advises else "")
             return status_when_stopped

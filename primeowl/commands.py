@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import gmpy2
@@ -12,11 +13,13 @@ from primeowl import library, logs
 from primeowl.config import Config
 from primeowl.engine.api import EngineOptions
 from primeowl.errors import SettingError
-from primeowl.files.worktodo import workers_with_files
+from primeowl.files.outbox import Outbox
+from primeowl.files.worktodo import numbered, workers_with_files
+from primeowl.fleet.post import Lifeline, Post
 from primeowl.job import results_path, run_job, verdict
 from primeowl.model import Assignment, Kind
 from primeowl.options.flags import help_text
-from primeowl.options.parse import Given, config_of, engine_options_of, exponents_of
+from primeowl.options.parse import Given, config_of, devices_of, engine_options_of, exponents_of
 from primeowl.runner.compute import verify_file
 from primeowl.runner.session import Session
 from primeowl.stop import Stop
@@ -25,7 +28,9 @@ from primeowl.worker import work_through
 
 log = logging.getLogger(__name__)
 
-RESUMABLE = (None, "prp", "ll")  # the jobs that keep files, and lose nothing by a stop
+RESUMABLE = (None, "prp", "ll", "primenet")  # the jobs that keep files, and lose nothing by a stop
+_ERRANDS = ("submit", "unreserve")  # one visit to the server
+_ONLY_WITH = {"json": ("bench", "status"), "plot": ("bench",), "peer": ("bench",)}
 
 
 def carry_out(given: Given, stop: Stop, outputs: ExitStack) -> bool:
@@ -34,24 +39,51 @@ def carry_out(given: Given, stop: Stop, outputs: ExitStack) -> bool:
         with suppress(BrokenPipeError):
             print(help_text().rstrip() if "help" in given.values else f"primeowl {__version__}")
         return True
-    if given.job != "bench" and (misplaced := given.values.keys() & {"json", "plot", "peer"}):
-        raise SettingError(f"-{min(misplaced)} goes with -bench")
+    for flag, jobs in _ONLY_WITH.items():
+        if flag in given.values and given.job not in jobs:
+            raise SettingError(f"-{flag} goes with -{' or -'.join(jobs)}")
     config = config_of(given)
-    if given.job in RESUMABLE:
-        _prepare_folders(config, is_new=bool(given.job or config.pool))
-        outputs.enter_context(logs.to_file(config.folder / "primeowl.log"))
+    if given.job == "status":
+        from primeowl import status
+
+        _require_folder(config)
+        return status.show(config, as_json="json" in given.values)
+    post = Post.parse(given.values["post"]) if "post" in given.values else None
+    if given.job in (*RESUMABLE, *_ERRANDS):
+        _prepare_folders(config, is_new=given.job in RESUMABLE and bool(given.job or config.pool))
+        outputs.enter_context(logs.to_file(config.folder / numbered("primeowl", post.number if post else None, ".log")))
         log.info("primeowl %s", __version__)
-    for note in given.notes:
-        log.info("%s", note)
+    if not post:
+        _give_notes(given, config)
     # One squaring on the host can outlast the time to stop, and the forced exit needs the interpreter.
     with gmpy2.context(allow_release_gil=True):
+        if post:
+            return _serve(post, config, engine_options_of(given), stop)
         return _do_job(given, config, engine_options_of(given), stop)
+
+
+def _give_notes(given: Given, config: Config) -> None:
+    for note in given.notes:
+        log.info("%s", note)
+    if given.job not in (None, "primenet", "devices", *_ERRANDS) and _wants_workers(given, config):
+        log.info("-%s runs on one device; several workers need a work file or -primenet", given.job)
+    if given.job in (None, "prp", "ll") and (notice := Outbox(config).autoprimenet_notice()):
+        log.warning("%s", notice)
+
+
+def _wants_workers(given: Given, config: Config) -> bool:
+    return config.workers is not None or devices_of(given) is not None
+
+
+def _require_folder(config: Config) -> None:
+    if not config.folder.is_dir():
+        raise SettingError(f"-dir: {config.folder} is not a folder")
 
 
 def _prepare_folders(config: Config, is_new: bool) -> None:
     """Find a bad path now, not when a week's result is due."""
-    if not is_new and not config.folder.is_dir():
-        raise SettingError(f"-dir: {config.folder} is not a folder")
+    if not is_new:
+        _require_folder(config)
     results = results_path(config)
     for folder in filter(None, (config.folder, config.residue_folder, results.parent)):
         with suppress(FileExistsError):
@@ -63,7 +95,17 @@ def _prepare_folders(config: Config, is_new: bool) -> None:
 
 
 def _do_job(given: Given, config: Config, options: EngineOptions, stop: Stop) -> bool:
+    if given.job == "primenet" or (given.job is None and _wants_workers(given, config)):
+        from primeowl.fleet.unattended import run_unattended
+
+        return run_unattended(config, options, devices_of(given), given.arguments, stop, online=bool(given.job))
     with stop.abruptly():
+        if given.job in _ERRANDS:
+            from primeowl.primenet import client
+
+            if given.job == "submit":
+                return client.submit(config, stop)
+            return client.unreserve(config, stop, given.values["unreserve"])
         if given.job not in (*RESUMABLE, "verify"):
             return _run_tool(given, options)
         session = Session(config, library.engine_source(options), stop, show_bar=sys.stdout.isatty())
@@ -74,6 +116,16 @@ def _do_job(given: Given, config: Config, options: EngineOptions, stop: Stop) ->
     kind = Kind.PRP if given.job == "prp" else Kind.LL
     run_job(session, Assignment(kind, given.values[given.job]), results_path(config))
     return True
+
+
+def _serve(post: Post, config: Config, options: EngineOptions, stop: Stop) -> bool:
+    """Be one worker of a supervisor."""
+    line = Lifeline(stop)
+    with stop.abruptly():
+        session = Session(config, library.engine_source(replace(options, device=post.device)), stop)
+    all_done = work_through(session, (post.number, *post.adopted), shares_queue=True, waits=post.waits)
+    line.say_finished()
+    return all_done
 
 
 def _verify(session: Session, path: Path) -> bool:

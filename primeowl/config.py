@@ -6,6 +6,20 @@ from pathlib import Path
 MAX_BLOCK = 10_000
 MAX_PROOF_POWER = 12
 PRPLL_BLOCKS = (200, 400, 500, 1000)
+MAX_WORKERS = 64  # on one device
+MAX_DAYS = 90
+
+# PrimeNet's work preferences, for the work that primeowl can do.
+WORK_TYPES = {
+    "first": 150,
+    "double-check": 155,
+    "ll-double-check": 101,
+    "world-record": 152,
+    "100m-digits": 153,
+    "cofactor": 160,
+    "cofactor-double-check": 161,
+}
+_DOUBLE_CHECK_WITHOUT_PROOF = 151
 
 
 @dataclass(frozen=True)
@@ -31,6 +45,19 @@ class Config:
     proof_power: int | None = None  # None: the best for the exponent; 0: no proof
     proof_disk: int | None = None  # bytes that one test's proof residues may take
     residue_folder: Path | None = None
+
+    workers: int | None = None  # on each device; None: no supervisor is asked for
+    hang_seconds: float = 1200.0  # longer than any of the engine's own time limits
+
+    server: str | None = None  # None: the one that the folder has used, or else PrimeNet
+    work_type: str = "first"
+    days: float = 3.0
+    cert_percent: int = 10
+
+    @property
+    def work_preference(self) -> int:
+        without_proof = self.work_type == "double-check" and self.proof_power == 0
+        return _DOUBLE_CHECK_WITHOUT_PROOF if without_proof else WORK_TYPES[self.work_type]
 
     @property
     def shared_folder(self) -> Path:

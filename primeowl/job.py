@@ -6,7 +6,9 @@ from pathlib import Path
 
 from primeowl.config import Config
 from primeowl.files.journal import Journal
+from primeowl.files.live import retire_live
 from primeowl.files.locks import exclusive
+from primeowl.files.outbox import Outbox
 from primeowl.files.proof_file import ProofShelf, cert_start_path
 from primeowl.files.residues import Residues
 from primeowl.files.results import append_result, format_result, parse_result
@@ -35,8 +37,11 @@ def run_job(session: Session, work: Assignment, results: Path, queue: WorkFile |
         line = journal.read_line()
         interrupted = line is not None
         if line is None:
-            if not (result := compute(session, work, journal)):
-                return None
+            try:
+                if not (result := compute(session, work, journal)):
+                    return None
+            finally:
+                retire_live(config.folder, work)
             line = _write_line(session, journal, result, queue)
         result = parse_result(line)
         log.info("%s", line)
@@ -51,6 +56,8 @@ def run_job(session: Session, work: Assignment, results: Path, queue: WorkFile |
         if queue:
             queue.remove(work)
         journal.drop_line()
+        if notice := Outbox(config).autoprimenet_notice(just_written=True):
+            log.warning("%s", notice)
         return result
 
 

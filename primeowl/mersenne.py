@@ -25,6 +25,11 @@ def reduced(value: mpz, exponent: int) -> mpz:
     return mpz(0) if value.bit_scan0() == exponent else value
 
 
+def is_residue(value: mpz, exponent: int) -> bool:
+    """Whether a chain of squarings can start from it: it fits, and is not zero in either form."""
+    return bool(value.bit_length() <= exponent and reduced(value, exponent) != 0)
+
+
 def rotated(value: mpz, shift: int, exponent: int) -> mpz:
     """value * 2**shift; the shift may be negative."""
     return reduced(value << shift % exponent, exponent)

@@ -68,6 +68,10 @@ class Progress:
             self._seconds_per_iteration = (time.monotonic() - self._line_time) / (reached - self._line_k)
         return f"{k:9d} {res64:016x} {min(k / self._total, 1):7.2%} {self._speed(k, self._seconds_per_iteration)}"
 
+    def pace(self, seconds_per_step: float) -> float:
+        """Seconds per iteration: that of the last line, or before the first, the engine's own."""
+        return self._seconds_per_iteration or seconds_per_step
+
     def update(self, k: int, seconds_per_step: float) -> None:
         if not self._show_bar or time.monotonic() - self._began < _FIRST_LINE_SECONDS:
             return
@@ -83,7 +87,7 @@ class Progress:
                     dynamic_ncols=True,
                     miniters=0,
                 )
-            self._bar.set_postfix_str(self._speed(k, self._seconds_per_iteration or seconds_per_step), refresh=False)
+            self._bar.set_postfix_str(self._speed(k, self.pace(seconds_per_step)), refresh=False)
             self._bar.update(min(k, self._total) - self._bar.n)
 
     def close(self) -> None:

@@ -7,7 +7,7 @@ import signal
 import socket
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 log = logging.getLogger(__name__)
@@ -29,6 +29,7 @@ class Stop:
         self._grace = 0.0
         self._abrupt = False
         self._writing = threading.RLock()
+        self.on_poll: Callable[[], None] = lambda: None  # a poll is a sign of life
 
     @property
     def requested(self) -> bool:
@@ -41,6 +42,7 @@ class Stop:
             raise Stopped
 
     def poll(self) -> None:
+        self.on_poll()
         if time.monotonic() >= self._requested_at + self._grace:
             raise Stopped
 

@@ -3,7 +3,9 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
@@ -142,6 +144,31 @@ def at_step(step: int, fault: Fault = GmpEngine.corrupt) -> Source:
     return Source(lambda engine, reg: fault(engine, reg) if engine.source.steps == step else None)
 
 
+def in_child(action: Callable[[], int | None]) -> int:
+    if (pid := os.fork()) == 0:
+        try:
+            os._exit(action() or 0)
+        finally:
+            os._exit(98)
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+
+def eventually(condition: Callable[[], object]):
+    """The condition's first true value. The limit only ends a test that has failed."""
+    end = time.monotonic() + 180
+    while not (value := condition()):
+        assert time.monotonic() < end, "the condition never came true"
+        time.sleep(0.05)
+    return value
+
+
+class Process(subprocess.Popen):
+    def __exit__(self, kind, *rest):
+        if kind:  # a failed test must not wait for a run that never ends
+            self.kill()
+        super().__exit__(kind, *rest)
+
+
 class Folder:
     """A work folder, with the command line run inside this process."""
 
@@ -158,13 +185,17 @@ class Folder:
             return cli.run(["-dir", str(self.path), *flags.split()])
 
     def run_in_child(self, flags: str, prepare: Callable[[], None], source: Source | None = None) -> int:
-        if (pid := os.fork()) == 0:
-            try:
-                prepare()
-                os._exit(self.run(flags, source))
-            finally:
-                os._exit(98)
-        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        return in_child(lambda: prepare() or self.run(flags, source))
+
+    def start(self, flags: str) -> Process:
+        """The real program in a process of its own, with its output in `screen`."""
+        with (self.path / "screen").open("ab") as screen:
+            command = [sys.executable, "-m", "primeowl", "-dir", str(self.path), *flags.split()]
+            return Process(command, stdin=subprocess.DEVNULL, stdout=screen, stderr=screen)
+
+    @property
+    def screen(self) -> str:
+        return (self.path / "screen").read_text()
 
     def crash(self, flags: str, at_change: int) -> int:
         """Die as by kill -9, just before that many changes to the file system have been made."""

@@ -94,10 +94,33 @@ def read_lucas(path: Path, exponent: int) -> LucasState:
 
 def is_marked_verified(path: Path) -> bool:
     """Whether an LL save says that it passed the Jacobi check. Only the end of the file is read."""
+    return bool(_peek_own_fields(path).get("verified"))
+
+
+def peek(path: Path) -> State:
+    """What a save says of its progress, unchecked, without reading its residue."""
     with path.open("rb") as file:
+        _, fields = _match_header(file.readline(_MAX_TEXT), (_PRP_13, _PRP_12, _PRP_10, _LL_13, _LL_1))
+    errors = _peek_own_fields(path).get("errors") or {"gerbicz": int(fields.get("errors", 0))}
+    return State(
+        exponent=int(fields["p"]),
+        k=int(fields["k"]),
+        res64=int(fields.get("res64", "0"), 16),
+        errors=ErrorCounts(**errors),
+        seconds=float(fields.get("seconds", 0)),
+    )
+
+
+def _peek_own_fields(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        header = file.readline(_MAX_TEXT)
         file.seek(max(0, path.stat().st_size - _MAX_TEXT))
-        trailer = _TRAILER.search(file.read())
-    return trailer is not None and b'"verified": true' in trailer[1]
+        own = _TRAILER.search(file.read())
+    return json.loads(own[1]) if _is_whole(own, header) and own else {}
+
+
+def _is_whole(own: re.Match[bytes] | None, header: bytes) -> bool:
+    return own is not None and int(own[2], 16) == zlib.crc32(header + own[1])
 
 
 def encode_finish(finish: Finish, exponent: int) -> list[bytes]:
@@ -135,7 +158,7 @@ def _read(path: Path, exponent: int, layouts: tuple[str, ...]) -> tuple[dict[str
     if stored_crc not in (None, crc_bytes(words)) or ("crc" in fields and int(fields["crc"]) != zlib.crc32(words)):
         raise DamagedFileError("its CRC is wrong")
     own = _TRAILER.fullmatch(trailer)
-    if trailer and not (own and int(own[2], 16) == zlib.crc32(header + own[1])):
+    if trailer and not _is_whole(own, header):
         raise DamagedFileError("the CRC of its header is wrong")
     return fields, limbs.from_bytes(words), json.loads(own[1]) if own else {}
 

@@ -1,5 +1,6 @@
 """AutoPrimeNet's .lck protocol for shared files, and the lock that gives a test to one process."""
 
+import itertools
 import logging
 import os
 import socket
@@ -45,6 +46,25 @@ def locked(path: Path, stop: Stop) -> Iterator[None]:
         yield
     finally:
         lock.unlink(missing_ok=True)
+        guard.release()
+
+
+@contextmanager
+def guarded(path: Path, stop: Stop, busy: str | None = None) -> Iterator[None]:
+    """A lock among primeowl's own processes, which may be held for long. With `busy`, raise that instead of waiting."""
+    guard, _ = _guard_and_lock(path)
+    for tries in itertools.count():
+        with suppress(Timeout):
+            guard.acquire(blocking=False)
+            break
+        if busy:
+            raise BusyError(busy)
+        if tries == 10 * _QUIET_SECONDS:
+            log.info("Waiting for another primeowl process, which is using %s", path)
+        stop.sleep(0.1)
+    try:
+        yield
+    finally:
         guard.release()
 
 

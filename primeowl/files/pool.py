@@ -7,26 +7,30 @@ the worker's file, and the worker completes an interrupted move before it runs a
 import logging
 import uuid
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
-from primeowl.errors import SettingError
 from primeowl.files.locks import locked
 from primeowl.files.text import read_lines, write_lines
-from primeowl.files.worklines import parse_line
-from primeowl.files.worktodo import WorkFile, in_turn
+from primeowl.files.worktodo import WorkFile, in_turn, peek_work
 from primeowl.model import Assignment
 from primeowl.stop import Stop
 
 log = logging.getLogger(__name__)
 
+_CLAIMS = "claims"
+
+
+def claimed_work(folder: Path) -> list[Assignment]:
+    return [work for claim in (folder / _CLAIMS).glob("*.txt") for work in peek_work(claim)]
+
 
 class Pool:
     def __init__(self, folder: Path, local: WorkFile, stop: Stop) -> None:
         self.work = WorkFile(folder / "worktodo.txt", stop)
-        self._claims = folder / "claims"
+        self._claims = folder / _CLAIMS
         self._local = local
-        self._ticket = local.path.with_name(f".{local.path.name}.claim")
+        # A worker can have two pools: the queue of its own folder, and a shared folder.
+        self._ticket = local.path.with_name(f".{local.path.name}.{'own-' * (folder == local.path.parent)}claim")
         self._stop = stop
 
     def take(self, smallest_first: bool, wanted: Callable[[Assignment], bool]) -> bool:
@@ -35,7 +39,7 @@ class Pool:
         with locked(self._ticket, self._stop):
             self._complete_move()
             with self.work.editing() as pool:
-                claimed = [work for claim in self._claims.glob("*.txt") for work in _read_claim(claim)]
+                claimed = claimed_work(self.work.path.parent)
                 free = (
                     work for work in in_turn(pool.assignments, smallest_first) if not any(map(work.same_work, claimed))
                 )
@@ -58,7 +62,7 @@ class Pool:
         """Each step can be done again without harm."""
         for name in read_lines(self._ticket):
             claim = self._claims / f"{Path(name).name}.txt"
-            for assignment in _read_claim(claim):
+            for assignment in peek_work(claim):
                 self.work.remove(assignment)
                 with self._local.editing() as local:
                     present = local.find(assignment)
@@ -68,9 +72,3 @@ class Pool:
             with locked(self.work.path, self._stop):
                 claim.unlink(missing_ok=True)
         self._ticket.unlink(missing_ok=True)
-
-
-def _read_claim(claim: Path) -> list[Assignment]:
-    with suppress(SettingError):
-        return [work for work in map(parse_line, read_lines(claim)) if work]
-    return []

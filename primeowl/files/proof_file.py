@@ -12,7 +12,7 @@ from primeowl.errors import SettingError
 from primeowl.files.atomic import move, write_atomically
 from primeowl.files.checkpoint import word_bytes
 from primeowl.files.worklines import MAX_LINE_LENGTH, checked, parse_factors
-from primeowl.mersenne import byte_size, packed, reduced
+from primeowl.mersenne import byte_size, is_residue, packed
 from primeowl.model import Assignment, Kind, Proof, ProofInfo
 
 MAX_READABLE_POWER = 16
@@ -113,6 +113,6 @@ def read_cert_start(path: Path, exponent: int) -> mpz:
     if not byte_size(exponent) <= (size := path.stat().st_size) <= word_bytes(exponent):
         raise SettingError(f"its start value {path} has {size} bytes, not {byte_size(exponent)}")
     value = limbs.from_bytes(path.read_bytes())
-    if value.bit_length() > exponent or reduced(value, exponent) == 0:
+    if not is_residue(value, exponent):
         raise SettingError(f"its start value {path} is zero or too large")
     return value

@@ -15,6 +15,12 @@ from primeowl.files.checkpoint import DamagedFileError, checked_words, crc_bytes
 _READ_AHEAD = 2
 
 
+def free_bytes(folder: Path) -> int:
+    """On the disk that the folder is on, or will be on."""
+    folder = folder.absolute()
+    return shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
+
+
 class Residues:
     def __init__(self, exponent: int, folder: Path, other_folder: Path | None = None) -> None:
         """Residues are written under `other_folder` if there is one, and found under either."""
@@ -66,8 +72,10 @@ class Residues:
             remove_if_empty(folder.parent)
 
     def free_bytes(self) -> int:
-        folder = self._folders[0].absolute()
-        return shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
+        return free_bytes(self._folders[0])
+
+    def used_bytes(self) -> int:
+        return len(self.present()) * self.file_size
 
     def _files(self) -> list[Path]:
         paths = {path.resolve() for folder in self._folders for path in folder.glob("*")}

@@ -3,11 +3,12 @@
 import logging
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from primeowl.files.atomic import DRAFT_SUFFIX, write_atomically
-from primeowl.files.checkpoint import DamagedFileError, encode, is_marked_verified
+from primeowl.files.checkpoint import DamagedFileError, encode, is_marked_verified, peek
 from primeowl.model import Assignment, Kind, State
 
 log = logging.getLogger(__name__)
@@ -20,6 +21,23 @@ _LAYOUTS = {Kind.PRP: ("", "prp"), Kind.LL: ("ll-", "ll"), Kind.CERT: ("cert-", 
 
 def save_folder(folder: Path, assignment: Assignment) -> Path:
     return folder / f"{_LAYOUTS[assignment.kind][0]}{assignment.exponent}"
+
+
+def saved_work(folder: Path) -> list[Assignment]:
+    """The kind and exponent of each test that has a folder."""
+    kinds = {prefix: kind for kind, (prefix, _) in _LAYOUTS.items()}
+    names = (re.fullmatch(r"([a-z]+-|)([1-9][0-9]{0,9})", path.name) for path in folder.iterdir())
+    return [Assignment(kinds[name[1]], int(name[2])) for name in names if name and name[1] in kinds]
+
+
+def peek_furthest(folder: Path, assignment: Assignment) -> State | None:
+    """From the headers alone. Unlike Saves, this leaves the files as they are, so the test may be running."""
+    states = []
+    for path in save_folder(folder, assignment).glob(f"{assignment.exponent}[-.]*"):
+        if path.suffix in (f".{_LAYOUTS[assignment.kind][1]}", ".owl"):
+            with suppress(OSError, DamagedFileError):
+                states.append(peek(path))
+    return max(states, key=lambda state: state.k, default=None)
 
 
 def remove_saves(folder: Path, assignment: Assignment) -> None:

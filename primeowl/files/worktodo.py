@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from primeowl.errors import SettingError
@@ -15,6 +15,9 @@ from primeowl.stop import Stop
 
 log = logging.getLogger(__name__)
 
+# A worker that died while taking its first line from a pool has only the note of its claim.
+_WORKERS_FILE = re.compile(r"\.?worktodo(?:-(0|[1-9][0-9]*))?\.(?:txt|add|add\.txt|txt\.(?:own-)?claim)")
+
 
 def numbered(stem: str, worker: int | None, suffix: str = ".txt") -> str:
     """worktodo.txt for the only worker, worktodo-N.txt for worker N."""
@@ -23,11 +26,27 @@ def numbered(stem: str, worker: int | None, suffix: str = ".txt") -> str:
 
 def workers_with_files(folder: Path) -> list[int | None]:
     """Whose work files the folder has, the numbered ones first; worktodo.txt where it has none."""
-    names = (
-        re.fullmatch(r"worktodo(?:-(0|[1-9][0-9]*))?\.(?:txt|add|add\.txt)", path.name) for path in folder.iterdir()
-    )
+    names = (_WORKERS_FILE.fullmatch(path.name) for path in folder.iterdir())
     workers = {int(name[1]) if name[1] else None for name in names if name}
     return sorted(workers, key=lambda worker: (worker is None, worker)) or [None]
+
+
+def work_files(folder: Path) -> dict[int | None, Path]:
+    """By worker, in the order in which lines move: worktodo.txt, and then the numbered ones."""
+    return {worker: folder / numbered("worktodo", worker) for worker in (None, *workers_with_files(folder))}
+
+
+def additions(path: Path) -> tuple[Path, Path]:
+    return path.with_suffix(".add"), path.with_suffix(".add.txt")
+
+
+def peek_work(path: Path) -> list[Assignment]:
+    """The valid lines, read without the lock and without a word about the others."""
+    found = []
+    for line in read_lines(path):
+        with suppress(SettingError):
+            found.append(parse_line(line))
+    return [work for work in found if work]
 
 
 def in_turn(assignments: Sequence[Assignment], smallest_first: bool) -> list[Assignment]:
@@ -108,7 +127,7 @@ class WorkFile:
             worklist.remove(assignment)
 
     def merge_additions(self) -> None:
-        for addition in (self.path.with_suffix(".add"), self.path.with_suffix(".add.txt")):
+        for addition in additions(self.path):
             if not addition.exists():
                 clear_abandoned_lock(addition)
                 continue

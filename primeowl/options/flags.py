@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from primeowl.config import MAX_BLOCK, MAX_PROOF_POWER, Config
+from primeowl.config import MAX_BLOCK, MAX_DAYS, MAX_PROOF_POWER, MAX_WORKERS, WORK_TYPES, Config
 from primeowl.engine.api import MAX_EXPONENT
 
 _DEFAULTS = Config()
@@ -40,6 +40,39 @@ class Name(click.ParamType):  # type: ignore[type-arg, unused-ignore]
         return str(value)
 
 
+class Days(click.ParamType):  # type: ignore[type-arg, unused-ignore]
+    name = "days"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        if not re.fullmatch(r"[0-9]*\.?[0-9]+", str(value)[:30]) or len(value) > 30 or float(value) > MAX_DAYS:
+            self.fail(f"{str(value)[:40]!r} is not a number from 0 to {MAX_DAYS}", param, ctx)
+        return float(value)
+
+
+class Devices(click.ParamType):  # type: ignore[type-arg, unused-ignore]
+    """One number; or a tuple of several, which is empty for every GPU."""
+
+    name = "devices"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int | tuple[int, ...]:
+        if value.lower() == "all":
+            return ()
+        numbers = tuple(Whole(0).convert(item.strip(), param, ctx) for item in value.split(","))
+        if len(set(numbers)) < len(numbers):
+            self.fail("a device is named twice; -workers runs several tests on each", param, ctx)
+        return numbers if len(numbers) > 1 else int(numbers[0])
+
+
+class WorkType(click.ParamType):  # type: ignore[type-arg, unused-ignore]
+    name = "work type"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        for name, number in WORK_TYPES.items():
+            if value.lower() in (name, str(number)):
+                return name
+        self.fail(f"{value[:40]!r} is not one of {', '.join(WORK_TYPES)}", param, ctx)
+
+
 EXPONENT = Whole(2, MAX_EXPONENT)
 _PATH = click.Path(path_type=Path, readable=False)
 
@@ -55,6 +88,10 @@ def _value(flag: str, name: str, metavar: str, kind: Any, text: str, *aliases: s
 JOBS = [
     _value("-prp", "prp", "P", EXPONENT, "Run the PRP test of 2^P - 1."),
     _value("-ll", "ll", "P", EXPONENT, "Run the Lucas-Lehmer test of 2^P - 1."),
+    _switch("-primenet", "primenet", "Get work from PrimeNet, do it and report it, until stopped. Needs -user."),
+    _switch("-submit", "submit", "Send pending results and proofs to PrimeNet once."),
+    _value("-unreserve", "unreserve", "P", EXPONENT, "Give the assignment of 2^P - 1 back to PrimeNet."),
+    _switch("-status", "status", "Show the tests, the queue and what is unsent, without touching a GPU."),
     _value("-verify", "verify", "FILE", _PATH, "Verify a proof file; exit 0 only if it is valid."),
     _switch("-selftest", "selftest", "Check known residues; exit non-zero on a mismatch."),
     _value("-bench", "bench", "[P,...]", str, "Time these exponents, or a standard ladder."),
@@ -69,10 +106,26 @@ GROUPS = {
         _value("-pool", "pool", "DIR", _PATH, "A shared folder to take work from and put proofs in."),
         _switch("-smallest", "smallest_first", "Take the lowest exponent first."),
         _value("-results", "results", "FILE", _PATH, "Append results to this file."),
-        _value("-user", "user", "NAME", Name(), "The PrimeNet user, for results."),
-        _value("-cpu", "computer", "NAME", Name(), "The computer's name, for results."),
+        _value("-user", "user", "NAME", Name(), "The PrimeNet user."),
+        _value("-cpu", "computer", "NAME", Name(), "The computer's name, for results and PrimeNet."),
         _value("-iters", "iterations", "N", Whole(1), "Stop after exactly N more iterations."),
         _value("-shift", "shift", "N", Whole(0), "The first shift of a new LL test (default: random)."),
+    ],
+    "PrimeNet": [
+        _value(
+            "-worktype", "work_type", "TYPE", WorkType(), f"{', '.join(WORK_TYPES)} (default {_DEFAULTS.work_type})."
+        ),
+        _value(
+            "-days", "days", "D", Days(), f"Days of work to queue (default {_DEFAULTS.days:g}); 0 finishes and exits."
+        ),
+        _value(
+            "-cert",
+            "cert_percent",
+            "PERCENT",
+            Whole(0, 100),
+            f"The most time for Cert work (default {_DEFAULTS.cert_percent}); 0 for none.",
+        ),
+        _value("-server", "server", "URL", str, "Talk to this server instead."),
     ],
     "Checks and saves": [
         _value(
@@ -98,7 +151,15 @@ GROUPS = {
         _value("-tmpDir", "residue_folder", "DIR", _PATH, "Keep proof residues under this folder."),
     ],
     "Device": [
-        _value("-device", "device", "N", Whole(0), "The device, by its number in -devices.", "-d"),
+        _value("-device", "device", "N[,...]|all", Devices(), "The devices, by their numbers in -devices.", "-d"),
+        _value("-workers", "workers", "N", Whole(1, MAX_WORKERS), "Run N tests at once on each device."),
+        _value(
+            "-hangAfter",
+            "hang_seconds",
+            "SECONDS",
+            Whole(1),
+            f"Restart a worker that is silent this long (default {_DEFAULTS.hang_seconds:.0f}).",
+        ),
         _value("-pci", "pci", "ADDRESS", str, "The device, by its PCI address."),
         _value("-uid", "uid", "ID", str, "The device, by its unique ID."),
         _value(
@@ -111,7 +172,7 @@ GROUPS = {
     "Output": [
         _value("-log", "log_step", "N", Whole(1), "Log every N iterations (default: by time)."),
         _value("-verbose", "verbose", "", str, "Log more.", "-v"),
-        _switch("-json", "json", "With -bench: print JSON."),
+        _switch("-json", "json", "With -status or -bench: print JSON."),
         _value("-plot", "plot", "FILE", _PATH, "With -bench: draw speed against exponent."),
         _value("-peer", "peer", "PATH", _PATH, "With -bench: time this PRPLL binary too."),
         _switch("-version", "version", "Print the version."),
@@ -120,6 +181,7 @@ GROUPS = {
 }
 
 FLAGS = [flag for group in GROUPS.values() for flag in group]
+AS_WORKER = _value("-asWorker", "post", "POST", str, "Added by the supervisor to the flags of each worker.")
 VALUE_IS_OPTIONAL = ("bench", "tune", "verbose")  # PRPLL's -verbose may have a level
 
 # PRPLL's and gpuowl's flags that mean nothing here, with what primeowl does instead.
@@ -135,7 +197,6 @@ IGNORED = {
         "-autoverify": "every proof is verified",
         "-keep": "-noclean keeps a test's files",
         "-jacobi": "Jacobi checks are due by time",
-        "-workers": "one process runs one test at a time",
     }.items()
     for flag in flags.split()
 }

@@ -15,9 +15,9 @@ from primeowl.engine.api import EngineOptions
 from primeowl.errors import SettingError
 from primeowl.files.config_txt import read_config
 from primeowl.files.text import quoted
-from primeowl.options.flags import EXPONENT, FLAGS, IGNORED, JOBS, VALUE_IS_OPTIONAL
+from primeowl.options.flags import AS_WORKER, EXPONENT, FLAGS, IGNORED, JOBS, VALUE_IS_OPTIONAL
 
-_BY_SPELLING = {spelling.lower(): flag for flag in FLAGS for spelling in flag.opts}
+_BY_SPELLING = {spelling.lower(): flag for flag in (*FLAGS, AS_WORKER) for spelling in flag.opts}
 _IGNORED = {flag.lower(): reason for flag, reason in IGNORED.items()}
 _JOB_NAMES = [str(flag.name) for flag in JOBS]
 _FLAG = re.compile(r"-(-?)([A-Za-z?][^=]*)(?:=(.*))?", re.DOTALL)
@@ -30,6 +30,7 @@ class Given:
     values: dict[str, Any] = field(default_factory=dict)
     uses: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # to log, once the log is open
+    arguments: Sequence[str] = ()  # the command line itself
 
     @property
     def job(self) -> str | None:
@@ -88,7 +89,7 @@ class Given:
 
 def gather(arguments: Sequence[str]) -> Given:
     """The pool's config.txt, then the folder's, then the command line."""
-    typed, local, given = Given(), Given(), Given()
+    typed, local, given = Given(), Given(), Given(arguments=arguments)
     typed.read(arguments)
     if typed.values.keys() & {"help", "version"}:
         return typed
@@ -121,7 +122,16 @@ def config_of(given: Given) -> Config:
 def engine_options_of(given: Given) -> EngineOptions:
     pairs = (item.partition("=") for items in given.uses for item in items.split(",") if item.strip())
     use = {key.strip().upper(): value.strip() or "1" for key, _, value in pairs}
-    return EngineOptions(**_fields_of(EngineOptions, given), use=use)
+    settings = _fields_of(EngineOptions, given)
+    if (several := devices_of(given)) is not None:  # a job that runs on one device takes the first, or the best
+        settings["device"] = several[0] if several else None
+    return EngineOptions(**settings, use=use)
+
+
+def devices_of(given: Given) -> tuple[int, ...] | None:
+    """The list after -device, which is empty for `all`; None if there is no list."""
+    devices = given.values.get("device")
+    return devices if isinstance(devices, tuple) else None
 
 
 def exponents_of(items: Sequence[str], flag: str) -> list[int]:

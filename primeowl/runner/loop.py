@@ -12,6 +12,7 @@ from typing import Generic, Protocol, TypeVar
 from primeowl.engine.api import Reg
 from primeowl.errors import DeviceError, DeviceHungError, PrimeowlError
 from primeowl.files.atomic import BackgroundWriter
+from primeowl.files.live import Live, write_live
 from primeowl.files.saves import S, Saves
 from primeowl.model import Assignment, ErrorCounts, Finish
 from primeowl.progress import Progress
@@ -47,6 +48,7 @@ class Loop(ABC, Generic[S, W]):
     def __init__(self, session: Session, work: Assignment, rig: Rig, saves: Saves[S], writer: BackgroundWriter) -> None:
         self.session, self.rig, self.saves, self.writer = session, rig, saves, writer
         self.exponent, self.end = work.exponent, work.iterations
+        self._work = work
         self.errors = ErrorCounts()
         self.schedule = Schedule(session.config.save_seconds)
         self.progress = Progress(f"M{work.exponent}", self.end, session.config.log_step, session.show_bar)
@@ -210,6 +212,8 @@ class Loop(ABC, Generic[S, W]):
             self.pacer.engine.wait()
             self.progress.line(walker.k, walker.res64)
         self.progress.update(walker.k, self.pacer.seconds_per_step)
+        if self.pacer.seconds_per_step and self.schedule.take_status_turn():
+            self._write_status(walker.k)
         savable_k = self.savable_k(walker)
         if savable_k > self.good.k and (savable_k >= self.check_at or self.schedule.check_due(self.check_gap())):
             self.check_at = math.inf
@@ -217,6 +221,11 @@ class Loop(ABC, Generic[S, W]):
             self.schedule.checked()
         if self._saved_k < savable_k < self.injected_at and self.schedule.save_due():
             self.save(self.snapshot(walker))
+
+    def _write_status(self, k: int) -> None:
+        info, pace = self.pacer.engine.info, self.progress.pace(self.pacer.seconds_per_step)
+        live = Live(self.exponent, k, pace, self.errors.total, info.words, info.device)
+        self.writer.submit(lambda: write_live(self.session.config.folder, self._work, live))
 
     def _plan_check(self) -> None:
         """Approach the place of a failure in shorter steps, so that a flaky device still gets on."""

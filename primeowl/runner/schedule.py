@@ -3,6 +3,7 @@
 import time
 
 _FIRST_CHECK_SECONDS = 10.0
+_FIRST_STATUS_SECONDS, _STATUS_SECONDS = 1.0, 10.0
 
 
 class Schedule:
@@ -11,6 +12,7 @@ class Schedule:
     def __init__(self, save_seconds: float) -> None:
         self._save_seconds = save_seconds
         self._began = self._checked = self._saved = time.monotonic()
+        self._status_at = self._began + _FIRST_STATUS_SECONDS
 
     def check_due(self, least_gap: float) -> bool:
         """`least_gap` keeps the checks' share of the time small."""
@@ -19,6 +21,11 @@ class Schedule:
 
     def save_due(self) -> bool:
         return time.monotonic() - self._saved >= self._save_seconds
+
+    def take_status_turn(self) -> bool:
+        if is_due := time.monotonic() >= self._status_at:
+            self._status_at = time.monotonic() + _STATUS_SECONDS
+        return is_due
 
     def checked(self) -> None:
         self._checked = time.monotonic()

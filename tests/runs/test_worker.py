@@ -5,13 +5,16 @@ import hashlib
 import itertools
 import logging
 import os
+import re
 import shutil
+import sys
 import threading
-import tracemalloc
 
 import psutil
 import pytest
 
+from primeowl import logs
+from primeowl.engine.gmp import GmpEngine
 from primeowl.errors import SettingError
 from tests.harness import AID, CRASHED, ROOT, Folder, Source, at_step, hex64, prp_res64, squared
 
@@ -151,25 +154,26 @@ def test_processes_share_a_pool(tmp_path):
     assert sorted(p for worker in workers for p in exponents(worker)) == list(range(100, 140))
 
 
-def test_memory_threads_and_files_stay_flat_from_task_to_task(folder, monkeypatch):
-    usage = []
+def test_memory_threads_and_files_stay_flat_over_500_tasks(folder, monkeypatch):
+    usage = {}
 
-    class Measuring(Source):
-        def open(self, exponent, **options):
-            if exponent in (320, 379):
+    class Measuring:
+        """Queues one task at a time, since a shrinking queue would hide a leak."""
+
+        def open(self, exponent, **_):
+            if exponent < 502:
+                (folder / "worktodo.add").write_text(f"{'PRP' if exponent % 2 else 'Test'}={exponent + 1}\n")
+            if exponent in (102, 502):
+                re.purge()
                 gc.collect()
-                own = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, f"{ROOT}/primeowl/*")])
-                held = sum(trace.size for trace in own.traces)
-                usage.append((held, threading.active_count(), psutil.Process().num_fds()))
-            return super().open(exponent, **options)
+                usage[exponent] = (sys.getallocatedblocks(), threading.active_count(), psutil.Process().num_fds())
+            return GmpEngine(exponent)
 
-    (folder / "worktodo.txt").write_text("".join(f"{p}\n" for p in range(300, 380)))
+    (folder / "worktodo.txt").write_text("3\n")
     monkeypatch.setattr(logging.getLogger("primeowl"), "propagate", False)  # pytest would keep every record
-    tracemalloc.start()
-    try:
-        assert folder.run("-block 10", Measuring()) == 0
-    finally:
-        tracemalloc.stop()
-    (early, *early_counts), (late, *late_counts) = usage
-    assert late - early < 20_000
+    monkeypatch.setattr(logs.Screen, "emit", lambda *_: None)
+    assert folder.run("-block 10 -proof 2", Measuring()) == 0
+    (early, *early_counts), (late, *late_counts) = usage.values()
+    assert len(folder.results()) == 500
+    assert late - early < 400  # less than one object for each task between them
     assert late_counts == early_counts

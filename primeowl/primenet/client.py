@@ -1,0 +1,137 @@
+"""The client's round of duties, once or for as long as the workers run."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from primeowl.config import Config
+from primeowl.errors import PrimeowlError
+from primeowl.files.outbox import Outbox
+from primeowl.files.watch import Watch
+from primeowl.outlook import Outlook
+from primeowl.primenet import protocol, reservations
+from primeowl.primenet.delivery import send_proofs, send_results
+from primeowl.primenet.link import DeniedError, Link, OutageError
+from primeowl.primenet.state import pause_after
+from primeowl.primenet.supply import Supply
+from primeowl.stop import Stop, Stopped
+
+log = logging.getLogger(__name__)
+
+_ROUND_SECONDS = 30.0  # a round with nothing due makes no request
+_LONGEST_PAUSE_SECONDS = 3600.0
+_EXIT_SECONDS = 1.0
+
+
+@dataclass
+class _Duty:
+    """Each rests by itself after a failure, so that one cannot hold up the others."""
+
+    name: str
+    do: Callable[[], object]
+    failures: int = 0
+    failed_at: float = 0.0
+
+    @property
+    def is_due(self) -> bool:
+        return abs(time.time() - self.failed_at) >= pause_after(self.failures, _LONGEST_PAUSE_SECONDS)
+
+    def fail(self, error: Exception) -> None:
+        self.failures, self.failed_at = self.failures + 1, time.time()
+        minutes = pause_after(self.failures, _LONGEST_PAUSE_SECONDS) / 60
+        log.warning("Cannot %s: %s. Trying again in %.0f min.", self.name, str(error).rstrip("."), minutes)
+
+
+class Client:
+    def __init__(self, config: Config, workers: int, device: str = "") -> None:
+        self.failure: DeniedError | None = None  # set when there is no work, and none can come
+        self._config, self._stop = config, Stop()
+        options = protocol.set_options(config.work_preference, workers, config.days)
+        self._link = link = Link(config, self._stop, options, device)
+        supply = Supply(link, workers)
+        self._contact = _Duty("reach PrimeNet", link.introduce)
+        self._duties = [
+            _Duty("send results", partial(send_results, link)),
+            _Duty("get work", supply.restock),
+            _Duty("get Cert work", supply.ask_for_cert),
+            _Duty("get a Cert's start value", supply.download_cert_starts),
+            _Duty("give work back", partial(reservations.send_returns, link)),
+            _Duty("report progress", reservations.CheckIns(link, workers).report),
+            _Duty("upload proofs", partial(send_proofs, link)),
+        ]
+        self._thread = threading.Thread(target=self._serve, name="PrimeNet", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def close(self) -> None:
+        """A request on its way is abandoned, which is as safe as a crash."""
+        self._stop.request()
+        self._thread.join(_EXIT_SECONDS)
+
+    def do_round(self) -> None:
+        if not self._contact.is_due:
+            return
+        try:
+            with self._link.turn():
+                self._contact.do()
+                for duty in self._duties:
+                    self._do(duty)
+            self._contact.failures = 0
+        except (PrimeowlError, OSError) as error:
+            if isinstance(error, DeniedError) and not any(entry.file for entry in Outlook(self._config).entries):
+                self.failure = error
+            else:
+                self._contact.fail(error)
+
+    def _do(self, duty: _Duty) -> None:
+        if not duty.is_due:
+            return
+        try:
+            duty.do()
+            duty.failures = 0
+        except OutageError:
+            raise
+        except (PrimeowlError, OSError) as error:
+            duty.fail(error)
+
+    def _serve(self) -> None:
+        watch = Watch([self._config.folder], self._stop)
+        with suppress(Stopped):
+            while not self.failure:
+                try:
+                    self.do_round()
+                except Exception as error:  # nobody is watching, and results must go on being sent
+                    self._contact.fail(error)
+                watch.wait(_ROUND_SECONDS)
+
+
+def submit(config: Config, stop: Stop) -> bool:
+    """Send what is pending, once. False if anything is left that a later try could send, or was rejected now."""
+    link = Link(config, stop)
+    with link.turn():
+        outcomes = [send(link, insist=True) for send in (send_results, reservations.send_returns, send_proofs)]
+    outbox = Outbox(config)
+    if local := len(outbox.own) - len(outbox.wanted):
+        log.info("%d results without an assignment ID are of no use to PrimeNet, and are not sent", local)
+    if all(outcomes):
+        log.info("Nothing is left to send.")
+    else:
+        log.error("Not everything was taken. It stays on the disk, and -status shows why.")
+    return all(outcomes)
+
+
+def unreserve(config: Config, stop: Stop, exponent: int) -> bool:
+    link = Link(config, stop)
+    with link.turn():
+        try:
+            if reservations.unreserve(link, exponent):
+                return True
+        except OutageError as error:
+            log.warning("%s", error)
+    log.error("The work has left the queue, but the server does not know yet. -submit or -primenet will tell it.")
+    return False

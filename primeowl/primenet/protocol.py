@@ -1,0 +1,255 @@
+"""PrimeNet's v5 requests and replies, as pure functions. Whatever the server sends is checked here."""
+
+import json
+import re
+from dataclasses import dataclass
+from enum import IntEnum
+
+from primeowl.errors import PrimeowlError, SettingError
+from primeowl.files.outbox import EXPONENT_LIMIT, Line
+from primeowl.files.text import quoted
+from primeowl.files.worklines import parse_line
+from primeowl.model import Assignment, Kind
+from primeowl.outlook import Entry
+
+Params = dict[str, str | int]
+
+CHECK_IN_SECONDS = 6 * 3600
+_UNKNOWN_ETA_SECONDS = 7 * 24 * 3600
+_LONGEST_ETA_SECONDS = 2**31 - 1
+_MOST_ASSIGNMENTS = 1000  # of one worker
+_MERSENNE: Params = {"A": 1, "b": 2, "c": -1}
+_ID, _WHOLE, _DECIMAL = "[0-9A-Fa-f]{32}", "-?[0-9]{1,12}", r"[0-9]{1,3}(?:\.[0-9]{1,20})?"
+
+
+class ServerError(PrimeowlError):
+    """A request came to nothing. The server may have acted on it all the same."""
+
+
+class Code(IntEnum):
+    SUCCESS = 0
+    SERVER_BUSY = 3
+    BAD_VERSION = 4
+    BAD_TRANSACTION = 5
+    BAD_PARAMETER = 7
+    ACCESS_DENIED = 9
+    DATABASE_FAULT = 11
+    DATABASE_FULL_OR_BROKEN = 13
+    BAD_USER = 21
+    COMPUTER_NOT_REGISTERED = 30
+    OBSOLETE_CLIENT = 31
+    STALE_COMPUTER_DATA = 32
+    COMPUTER_IDENTITY_MISMATCH = 33
+    CONFIGURATION_MISMATCH = 34
+    NO_ASSIGNMENT = 40
+    UNKNOWN_ASSIGNMENT = 43
+    BAD_ASSIGNMENT_TYPE = 44
+    BAD_RESULT_TYPE = 45
+    BAD_WORK_TYPE = 46
+    WORK_NO_LONGER_NEEDED = 47
+    BAD_RESIDUE = 48
+
+
+BUSY = {Code.SERVER_BUSY, Code.DATABASE_FAULT, Code.DATABASE_FULL_OR_BROKEN}
+CLIENT_FAULTS = {Code.BAD_VERSION, Code.BAD_TRANSACTION, Code.BAD_PARAMETER}
+DENIALS = {Code.ACCESS_DENIED, Code.BAD_USER, Code.OBSOLETE_CLIENT, Code.COMPUTER_IDENTITY_MISMATCH}
+REGISTER_AGAIN = {Code.COMPUTER_NOT_REGISTERED, Code.STALE_COMPUTER_DATA, Code.CONFIGURATION_MISMATCH}
+NOT_RESERVED = {Code.UNKNOWN_ASSIGNMENT, Code.WORK_NO_LONGER_NEEDED}
+FINAL = {code for code in Code if code >= Code.NO_ASSIGNMENT}
+
+_NAMES = {code.value: code.name.lower().replace("_", " ") for code in Code}
+_ADVICE: dict[int, str] = dict.fromkeys(CLIENT_FAULTS, "This is likely a fault of primeowl's; please report it") | {
+    Code.ACCESS_DENIED: "Check the account at mersenne.org",
+    Code.BAD_USER: "Check -user: it takes the login name of an account at mersenne.org",
+    Code.OBSOLETE_CLIENT: "Update primeowl",
+    Code.COMPUTER_IDENTITY_MISMATCH: "If this folder was copied from another computer, delete its primenet.json",
+}
+
+
+@dataclass(frozen=True)
+class Reply:
+    code: int
+    detail: str
+    fields: dict[str, str]
+
+    def __str__(self) -> str:
+        advice = f". {_ADVICE[self.code]}" if self.code in _ADVICE else ""
+        return f"PrimeNet error {self.code} ({_NAMES.get(self.code, 'unknown')}): {self.detail}{advice}"
+
+    def require(self) -> "Reply":
+        if self.code != Code.SUCCESS:
+            raise ServerError(str(self))
+        return self
+
+    def field(self, name: str, pattern: str, default: str | None = None) -> str:
+        value = self.fields.get(name, default)
+        if value is None or not re.fullmatch(pattern, value):
+            raise ServerError(f"the reply's {name} is {'missing' if value is None else quoted(value)}")
+        return value
+
+    def number(self, name: str, default: int | None = None) -> int:
+        return int(self.field(name, _WHOLE, None if default is None else str(default)))
+
+    def identifier(self, name: str) -> str:
+        return self.field(name, _ID)
+
+
+@dataclass(frozen=True)
+class Machine:
+    model: str
+    features: str
+    system: str  # such as Linux64
+    level_1_kib: int
+    level_2_kib: int
+    cores: int
+    threads_per_core: int
+    memory_mib: int
+    mhz: int
+
+
+def plain(text: object) -> str:
+    """The server's words as one short line that cannot drive a terminal."""
+    return " ".join("".join(char if char.isprintable() else " " for char in str(text)[:400]).split())
+
+
+def signed(params: Params, guid: str) -> Params:
+    """The signature is the placeholder of a client that PrimeNet does not trust, as all but Prime95 are."""
+    return {"px": "GIMPS", "v": "0.95", "t": params["t"], "g": guid, **params, "ss": 19191919, "sh": "ABCD" * 8}
+
+
+def parse_reply(body: bytes) -> Reply:
+    text, end, _ = body.decode(errors="replace").partition("\n==END==")
+    pairs = (line.partition("=") for line in text.split("\n"))
+    fields = {key: value.strip() for key, equals, value in pairs if equals}
+    if not (end and re.fullmatch("[0-9]{1,4}", fields.get("pnErrorResult", "")) and "pnErrorDetail" in fields):
+        raise ServerError(f"the reply is not PrimeNet's: {quoted(text)}")
+    return Reply(int(fields["pnErrorResult"]), plain(fields["pnErrorDetail"]), fields)
+
+
+def register(machine: Machine, version: str, hardware_id: str, user: str, computer: str | None) -> Params:
+    return {
+        "t": "uc",
+        "hg": hardware_id,
+        "a": f"{machine.system},primeowl,v{version}",
+        "c": machine.model[:64] if len(machine.model) >= 8 else f"{machine.model} processor",
+        "f": machine.features[:64],
+        "L1": machine.level_1_kib,
+        "L2": machine.level_2_kib,
+        "np": machine.cores,
+        "hp": machine.threads_per_core,
+        "m": machine.memory_mib,
+        "s": machine.mhz,
+        "h": 24,
+        "r": 1000,
+        "u": user,
+        **({"cn": computer[:20]} if computer else {}),
+    }
+
+
+def read_options() -> Params:
+    return {"t": "po", "c": ""}
+
+
+def set_options(preference: int, workers: int, days: float) -> Params:
+    memory: Params = {"DayMemory": 8, "NightMemory": 8}  # MiB for P-1, which primeowl does not want
+    return read_options() | {"w": preference, "nw": workers, "DaysOfWork": max(1, round(days))} | memory
+
+
+def get_work(worker: int, disk_bytes: int) -> Params:
+    return {"t": "ga", "c": worker, **({"disk": f"{disk_bytes / 2**30:f}"} if disk_bytes else {})}
+
+
+def get_cert(worker: int, percent: int) -> Params:
+    return {"t": "ga", "c": worker, "cert": percent}
+
+
+def recover(worker: int, index: int) -> Params:
+    """Index 0 asks how many assignments the worker has."""
+    return {"t": "ga", "c": worker, "a": index}
+
+
+def recovered_count(reply: Reply) -> int:
+    if not 0 <= (count := reply.number("a")) <= _MOST_ASSIGNMENTS:
+        raise ServerError(f"the reply counts {count} assignments")
+    return count
+
+
+def give_back(aid: str) -> Params:
+    return {"t": "au", "k": aid}
+
+
+def ping() -> Params:
+    return {"t": "ps", "q": 1}
+
+
+def progress(entry: Entry) -> Params:
+    left = _UNKNOWN_ETA_SECONDS if entry.seconds_left is None else entry.seconds_left
+    return {
+        "t": "ap",
+        "k": str(entry.work.aid),
+        "c": entry.worker or 0,
+        "p": f"{100 * entry.share_done:.4f}",
+        "d": CHECK_IN_SECONDS,
+        "e": min(round(left), _LONGEST_ETA_SECONDS),
+        **({"stage": entry.work.kind.name} if entry.k else {}),
+        **({"fftlen": entry.words} if entry.words else {}),
+    }
+
+
+def report(line: Line, user: str, computer: str) -> Params:
+    result, fields = line.result, json.loads(line.text)
+    work = result.assignment
+    names = {key: name for key, name in (("user", user), ("computer", computer)) if name and key not in fields}
+    params: Params = {
+        "t": "ar",
+        "k": work.aid or 0,
+        "m": json.dumps(fields | names, separators=(",", ":")),
+        "r": {Kind.LL: 100, Kind.PRP: 150, Kind.CERT: 200}[work.kind] + result.is_prime,
+        "n": work.exponent,
+        "d": 1,
+        "sc": result.shift,
+        "ec": fields.get("error-code", result.errors.code),
+    }
+    if result.fft_length:
+        params["fftlen"] = result.fft_length
+    if work.kind is Kind.CERT:
+        return params | _MERSENNE | {"s3": result.sha3_hash}
+    if not result.is_prime:
+        params["rd"] = result.res64
+    if work.kind is Kind.PRP:
+        params |= _MERSENNE | {"base": 3, "gbz": 1}
+        if not result.is_prime:
+            params["rt"] = 5 if work.factors else 1
+        if work.factors:
+            params["nkf"] = len(work.factors)
+        if result.proof:
+            params |= {"pp": result.proof.power, "ph": result.proof.md5}
+    return params
+
+
+def work_line(reply: Reply) -> tuple[str, Assignment]:
+    """The line for an assignment, made only of numbers and hex digits. A ServerError if primeowl cannot do it."""
+    aid, kind, exponent = reply.identifier("k").upper(), reply.number("w"), reply.number("n")
+    if kind not in (100, 101, 150, 200) or exponent >= EXPONENT_LIMIT:
+        raise ServerError(f"primeowl does not do work type {kind} on exponent {exponent}")
+    depth = reply.field("sf", _DECIMAL, "99").partition(".")[0]  # AutoPrimeNet reads no fraction here
+    if kind in (100, 101):
+        line = f"{'Test' if kind == 100 else 'DoubleCheck'}={aid},{exponent},{depth},{reply.number('p1', 1)}"
+    else:
+        multiplier = reply.field("A", r"1(?:\.0*)?")[0]
+        line = f"{aid},{multiplier},{reply.number('b')},{exponent},{reply.number('c')}"
+        line = f"Cert={line},{reply.number('ns')}" if kind == 200 else _prp_line(reply, f"{line},{depth}")
+    try:
+        work = parse_line(line)
+    except SettingError as reason:
+        raise ServerError(str(reason)) from None
+    assert work is not None
+    return line, work
+
+
+def _prp_line(reply: Reply, start: str) -> str:
+    line = f"{'PRPDC' if 'dc' in reply.fields else 'PRP'}={start},{reply.field('saved', _DECIMAL, '0')}"
+    if reply.fields.keys() & {"base", "rt"}:
+        line += f",{reply.number('base', 0)},{reply.number('rt', 0)}"
+    factors = reply.field("kf", "[0-9,]*", "")
+    return f'{line},"{factors}"' if factors else line

@@ -1,0 +1,108 @@
+"""Keeps the server told of the work that this folder holds, and gives work back."""
+
+import logging
+import time
+from functools import partial
+
+from primeowl.errors import SettingError
+from primeowl.files.locks import BusyError, exclusive
+from primeowl.files.saves import save_folder
+from primeowl.files.worktodo import WorkFile, work_files
+from primeowl.model import Assignment
+from primeowl.outlook import Entry, Outlook
+from primeowl.primenet import protocol
+from primeowl.primenet.link import Link
+from primeowl.primenet.protocol import Code, Reply
+
+log = logging.getLogger(__name__)
+
+
+class CheckIns:
+    """Each assignment is reported when it is new, when it starts or gets an ETA, and every few hours."""
+
+    def __init__(self, link: Link, workers: int) -> None:
+        self._link, self._workers = link, workers
+        self._last: dict[tuple[str | None, bool, bool], float] = {}
+
+    def report(self) -> None:
+        state = self._link.state
+        outlook = Outlook(self._link.config, self._workers)
+        entries = {(e.work.aid, e.k > 0, e.seconds_left is None): e for e in outlook.entries if e.work.aid and e.file}
+        self._last = {phase: at for phase, at in self._last.items() if phase in entries}
+        for phase, entry in entries.items():
+            is_due = abs(time.time() - self._last.get(phase, 0)) >= protocol.CHECK_IN_SECONDS
+            if is_due and entry.work.aid not in state.lapsed + state.returning:
+                reply = self._link.call(protocol.progress(entry))
+                if reply.code in protocol.NOT_RESERVED:
+                    self._lapse(entry, reply, still_queued={aid for aid, _, _ in entries})
+                elif reply.code in protocol.FINAL | protocol.CLIENT_FAULTS:
+                    log.warning("The server did not take the progress of %s: %s", entry.work.number, reply)
+                else:
+                    reply.require()
+                self._last[phase] = time.time()
+
+    def _lapse(self, entry: Entry, reply: Reply, still_queued: set[str | None]) -> None:
+        """Work that has begun is finished, since its result still counts as a double check."""
+        work, state = entry.work, self._link.state
+        if not entry.k and _withdraw(self._link, work, note=f"PrimeNet error {reply.code}"):
+            log.warning("%s is no longer reserved, so its line is now a comment: %s", work.number, reply)
+        else:
+            log.warning("%s is no longer reserved, but its test has begun and goes on: %s", work.number, reply)
+            state.lapsed = [aid for aid in state.lapsed if aid in still_queued] + [str(work.aid)]
+            self._link.store.save()
+
+
+def unreserve(link: Link, exponent: int) -> bool:
+    """Take the exponent's lines out of the queue and give them back. Savefiles stay."""
+    entries = [entry for entry in Outlook(link.config).entries if entry.work.exponent == exponent and entry.work.aid]
+    if not entries and not link.state.returning:
+        raise SettingError(f"no line for M{exponent} in the work files of {link.config.folder} has an assignment ID")
+    for entry in entries:
+        aid = str(entry.work.aid)
+        plan_return(link, aid)
+        if not _withdraw(link, entry.work):
+            link.state.returning.remove(aid)
+            link.store.save()
+            raise BusyError(f"M{exponent} is being tested. Stop that run first, and then give it back.")
+    return send_returns(link, insist=True)
+
+
+def plan_return(link: Link, aid: str) -> None:
+    """The intent is on the disk before the line goes, so that no crash leaves work reserved and forgotten."""
+    if aid not in link.state.returning:
+        link.state.returning.append(aid)
+    link.store.save()
+
+
+def send_returns(link: Link, *, insist: bool = False) -> bool:
+    for aid in link.state.returning.copy():
+        queued = (entry.work for entry in Outlook(link.config).entries if entry.work.aid == aid)
+        if all(_withdraw(link, work) for work in queued):
+            link.attempt(f"return {aid}", f"Giving back {aid}", partial(_give_back, link, aid), insist=insist)
+    return not link.state.returning
+
+
+def _give_back(link: Link, aid: str) -> None:
+    reply = link.call(protocol.give_back(aid))
+    if reply.code not in protocol.FINAL:
+        reply.require()
+    link.state.returning.remove(aid)
+    log.info("Gave back the assignment %s%s", aid, "" if reply.code == Code.SUCCESS else f": {reply}")
+
+
+def _withdraw(link: Link, work: Assignment, note: str = "") -> bool:
+    """Remove its line, or with a note make that a comment. False if its test is running."""
+    try:
+        with exclusive(save_folder(link.config.folder, work)):
+            for path in work_files(link.config.folder).values():
+                file = WorkFile(path, link.stop)
+                file.merge_additions()
+                with file.editing() as worklist:
+                    if (found := worklist.find(work)) and found.aid == work.aid:
+                        comment = f"# {note}: {worklist.line_of(found)}"
+                        worklist.remove(found)
+                        if note:
+                            worklist.append([comment])
+    except BusyError:
+        return False
+    return True

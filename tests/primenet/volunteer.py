@@ -1,0 +1,59 @@
+"""A work folder whose client and worker take turns, so that every run of a test is the same."""
+
+import json
+
+from primeowl import status
+from primeowl.options.parse import config_of, gather
+from primeowl.primenet.client import Client
+from primeowl.primenet.link import Link
+from primeowl.stop import Stop
+from tests.harness import Folder
+
+
+class Volunteer(Folder):
+    def __init__(self, path, server):
+        super().__init__(path)
+        self.server = server
+        (path / "config.txt").write_text(f"-server {server.url} -user ann -block 100\n")
+
+    def config(self, flags=""):
+        return config_of(gather(["-dir", str(self.path), *flags.split()]))
+
+    def client(self, flags="", workers=1):
+        return Client(self.config(flags), workers)
+
+    def link(self):
+        return Link(self.config(), Stop())
+
+    def cycle(self, client, times=1):
+        for _ in range(times):
+            client.do_round()
+            self.run()
+
+    def fetch_and_test(self):
+        self.cycle(self.client("-cert 0"))
+
+    @property
+    def status(self):
+        return status.gather(self.config())
+
+    @property
+    def state(self):
+        return json.loads((self.path / "primenet.json").read_text())
+
+    @property
+    def queue(self):
+        return (self.path / "worktodo.txt").read_text()
+
+    def settle(self, exponent, client=None):
+        """Go on until the server has the test's result, its proof and its Cert: each once, with nothing left over."""
+        client, server = client or self.client(), self.server
+        for _ in range(8):
+            if len(server.results) < 2:
+                self.cycle(client)
+        client.do_round()
+        assert [(result["n"], result["r"]) for result in server.results] == [(f"{exponent}", r) for r in ("150", "200")]
+        assert (server.proofs, server.reserved, server.returned) == ([exponent], {}, [])
+        assert (self.queue, self.names("proof/*"), self.names("*.cert"), self.names("*.lck")) == ("", [], [], [])
+        assert self.results("results_sent.txt") == self.results()
+        assert len(self.results()) == 2
