@@ -165,6 +165,7 @@ def test_memory_threads_and_files_stay_flat_over_500_tasks(folder, monkeypatch):
                 (folder / "worktodo.add").write_text(f"{'PRP' if exponent % 2 else 'Test'}={exponent + 1}\n")
             if exponent in (102, 502):
                 re.purge()
+                sys._clear_type_cache()
                 gc.collect()
                 usage[exponent] = (sys.getallocatedblocks(), threading.active_count(), psutil.Process().num_fds())
             return GmpEngine(exponent)
@@ -172,8 +173,9 @@ def test_memory_threads_and_files_stay_flat_over_500_tasks(folder, monkeypatch):
     (folder / "worktodo.txt").write_text("3\n")
     monkeypatch.setattr(logging.getLogger("primeowl"), "propagate", False)  # pytest would keep every record
     monkeypatch.setattr(logs.Screen, "emit", lambda *_: None)
-    assert folder.run("-block 10 -proof 2", Measuring()) == 0
+    assert folder.run("-block 50 -proof 2", Measuring()) == 0
     (early, *early_counts), (late, *late_counts) = usage.values()
     assert len(folder.results()) == 500
-    assert late - early < 400  # less than one object for each task between them
+    # gmpy2 abandons its cache of small numbers when a thread ends: 6 objects for each of the 200 proofs.
+    assert late - early - 6 * 200 < 400, "at least one object is left by each task"
     assert late_counts == early_counts
