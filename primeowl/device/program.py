@@ -23,7 +23,7 @@ class BuildError(DeviceError):
 
 
 def program_key(device: Device, source: str, options: Sequence[str]) -> str:
-    return cache.key_of(device.fingerprint, *options, source)
+    return cache.key_of(device.fingerprint, _option_text(device, options), source)
 
 
 def build(context: cl.Context, device: Device, source: str, options: Sequence[str]) -> cl.Program:
@@ -45,7 +45,16 @@ def _compile(program: cl._cl._Program, device: Device, options: Sequence[str]) -
     """Takes pyopencl's bare program, since its wrapper adds a second cache and leaves failed sources on disk."""
     try:
         with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-            program.build(" ".join(["-w", *options]).encode(), [device.handle])  # some compilers print warnings
+            program.build(_option_text(device, options).encode(), [device.handle])
     except cl.Error as error:
         raise BuildError(str(error)) from error
     return cl.Program(program)
+
+
+def _option_text(device: Device, options: Sequence[str]) -> str:
+    common = ["-w"]  # some compilers print their warnings
+    if device.platform == "rusticl":
+        # By default it leaves all optimising to Mesa, which takes minutes over these kernels. Mesa 25.0 also
+        # miscompiles `array[i] = f()` for a struct in a loop, and LLVM's optimiser removes that pattern.
+        common.append("-O2")
+    return " ".join([*common, *options])
