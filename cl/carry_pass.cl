@@ -82,16 +82,6 @@ FN void store_tile(Elem *v, CarryJob job, CarrySpace space, uint tile) {
     }
 }
 
-// The last stage on the way in, and the carry along each run.
-FN void make_runs(Runs *runs, Carry *outgoing, const Elem *v, Twiddles tables, Weights inverse, int round, bool watch, Error *worst) {
-    Elem u[carry_last_values];
-    carry_last_take(u, v, round);
-    carry_last_inward(u, tables, round, 0);
-    // Two copies, so that the usual one does no work for the watch.
-    if (watch) carry_along(runs, outgoing, u, inverse, true, worst);
-    else carry_along(runs, outgoing, u, inverse, false, worst);
-}
-
 // The way out begins with the lines that no incoming carry reaches, which gives a neighbour time to post its own.
 FN void start_runs(Elem *u, const Runs *runs, Weights forward) {
     EACH(i, CARRY_LINES - 1) {
@@ -154,14 +144,22 @@ FN void carry_tiles(CarryJob job, CarrySpace space, uint slot, int walk, bool wa
             Runs runs;
             Elem u[carry_last_values];
             Carry incoming[carry_last_radix], outgoing[carry_last_radix];
-            make_runs(&runs, outgoing, v, space.tables.in, inverse, round, watch, &worst);
-            if (step == walk - 1) send_carries(job.carries, slot, outgoing, unit, wait);
+            carry_last_take(u, v, round);
+            carry_last_inward(u, space.tables.in, round, 0);
+            // Two copies: the usual one does no work for the watch, and neither puts off sending its carries.
+            if (watch) {
+                carry_along(&runs, outgoing, u, inverse, true, &worst);
+                if (step == walk - 1) send_carries(job.carries, slot, outgoing, unit, wait);
+                subtract_bit(&runs, target, forward, tile, unit);
+            } else {
+                carry_along(&runs, outgoing, u, inverse, false, &worst);
+                if (step == walk - 1) send_carries(job.carries, slot, outgoing, unit, wait);
+            }
             if (walk > 1) EACH_RUN(m) {
                 size_t at = NEAR_TABLES ? place_of(unit, m) : round * carry_last_radix + m;
                 if (step > 0) incoming[m] = handed_on[at];
                 handed_on[at] = outgoing[m];
             }
-            subtract_bit(&runs, target, forward, tile, unit);
             if (set_aside) {
                 store_runs(job.words, slot, &runs, forward, unit);
                 // Otherwise the compiler keeps the old values in registers, for a use that never comes.
@@ -185,12 +183,14 @@ FN void carry_tiles(CarryJob job, CarrySpace space, uint slot, int walk, bool wa
     global uint *worst_error
 #define CARRY_JOB ((CarryJob){data, {roots_in, roots_out}, rows, columns, previous_places, words, carries, worst_error})
 
-// Also subtracts the bit that `target` names, if any.
+// With `watch`, it also subtracts the bit that `target` names, if any.
+#if !(LEAN && RESIDENT)
 KERNEL(CARRY_GROUP) carry_pass(CARRY_PARAMETERS, uint watch, uint2 target) {
     WORKSPACE(workspace, CARRY_SHELF, CARRY_NEAR);
     CARRY_SPACE(space, CARRY_JOB, workspace);
     carry_tiles(CARRY_JOB, space, get_group_id(0), WALK, WAITS, watch, target);
 }
+#endif
 
 // Every tile to words and carries; the data stays as it is.
 KERNEL(CARRY_GROUP) to_words(CARRY_PARAMETERS) {

@@ -44,9 +44,9 @@ FN ulong2 stream_in16(global const ulong2 *from) {
 #if NVIDIA
     ulong x, y;
 #ifdef LP
-    __asm__ volatile("ld.global.cg.L2::cache_hint.v2.u64 {%0, %1}, [%2], %3;" : "=l"(x), "=l"(y) : "l"(from), "l"(POLICY(LP)));
+    __asm__ volatile("ld.global.cg.L2::cache_hint" PF ".v2.u64 {%0, %1}, [%2], %3;" : "=l"(x), "=l"(y) : "l"(from), "l"(POLICY(LP)));
 #else
-    __asm__ volatile("ld.global.cg.v2.u64 {%0, %1}, [%2];" : "=l"(x), "=l"(y) : "l"(from));
+    __asm__ volatile("ld.global.cg" PF ".v2.u64 {%0, %1}, [%2];" : "=l"(x), "=l"(y) : "l"(from));
 #endif
     return (ulong2)(x, y);
 #else
@@ -102,6 +102,8 @@ FN int mad_low(int a, int b, int sum) {
 FN void post(global Carry *box, Carry value) {
 #if AMD
     __atomic_store_n(box, value, __ATOMIC_RELAXED);
+#elif defined(MP)
+    __asm__ volatile("st.relaxed.gpu.global.L2::cache_hint.b32 [%0], %1, %2;" ::"l"(box), "r"(value), "l"(POLICY(MP)));
 #else
     *(volatile global Carry *)box = value;
 #endif
@@ -110,6 +112,10 @@ FN void post(global Carry *box, Carry value) {
 FN Carry peek(global Carry *box) {
 #if AMD
     return __atomic_load_n(box, __ATOMIC_RELAXED);
+#elif defined(MP)
+    int value;
+    __asm__ volatile("ld.relaxed.gpu.global.L2::cache_hint.b32 %0, [%1], %2;" : "=r"(value) : "l"(box), "l"(POLICY(MP)));
+    return value;
 #else
     return *(volatile global Carry *)box;
 #endif

@@ -33,8 +33,8 @@ FN Elem with_part(Elem a, int i, ulong part) {
     return a;
 }
 
-FN Factor as_factor(Elem reduced) { return (Factor){limbs61(reduced.big.re), limbs61(reduced.big.im), reduced.small}; }
-FN Elem as_elem(Factor w) { return (Elem){{join61(w.re), join61(w.im)}, w.small}; }
+FN Factor as_factor(Elem reduced) { return (Factor){limbs61(reduced.big.re), limbs61(reduced.big.im), doubled31(reduced.small)}; }
+FN Elem as_elem(Factor w) { return (Elem){{join61(w.re), join61(w.im)}, {w.small.re / 2, w.small.im / 2}}; }
 FN Factor spread(Root w) { return w; }
 
 FN Elem one(void) { return (Elem){{1, 0}, {1, 0}}; }
@@ -59,8 +59,12 @@ FN Elem conjugate_if(Elem a, bool wanted) {
 
 FN Elem mul(Elem a, Factor w) { return (Elem){mul61(a.big, w.re, w.im), mul31(a.small, w.small)}; }
 FN Elem mul_conjugate(Elem a, Factor w) {
-    return (Elem){mul_conjugate61(a.big, w.re, w.im), mul31(a.small, (Gf31){w.small.re, negate31(w.small.im)})};
+    return (Elem){mul_conjugate61(a.big, w.re, w.im), mul_conjugate31(a.small, w.small)};
 }
+FN Elem product(Elem within_2u, Elem reduced) {
+    return (Elem){product61(within_2u.big, reduced.big), mul31(within_2u.small, doubled31(reduced.small))};
+}
+
 FN Elem square(Elem reduced) { return (Elem){square61(reduced.big), square31(reduced.small)}; }
 FN Elem square_minus(Elem reduced, Elem c) { return sub(square(reduced), c); }
 

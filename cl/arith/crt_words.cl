@@ -37,7 +37,7 @@ FN Word carry_word(Scalar value, RunningCarry *carry, Row row, Column column, Co
     uint small = rotate31(value.small, wrap(row.shift31 + column.shift31 + doubled, 31));
 
     // The output is big + M61 * high, and 1 / M61 = -2 (mod M31). The offset keeps fold31's input positive.
-    uint residue = rotate31(sub31(fold31(big + ((long)M31 << 30)), small), 1);
+    uint residue = rotate31(sub31(fold31(2 * (big + ((long)M31 << 30))), small), 1);
     int high = residue > M31 / 2 ? (int)(residue - M31) : (int)residue;
     if (watch) *worst = max(*worst, abs(high));
     return split(big - high + *carry, high, carry, row, column, next);

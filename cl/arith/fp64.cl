@@ -53,6 +53,7 @@ FN Elem conjugate_if(Elem a, bool wanted) {
 
 FN Elem mul(Elem a, Factor w) { return make_elem(fma(a.re, w.re, -a.im * w.im), fma(a.im, w.re, a.re * w.im)); }
 FN Elem mul_conjugate(Elem a, Factor w) { return mul(a, make_elem(w.re, -w.im)); }
+FN Elem product(Elem a, Elem b) { return mul(a, b); }
 FN Elem square(Elem a) { return make_elem(fma(a.re, a.re, -a.im * a.im), (a.re + a.re) * a.im); }
 
 FN Elem square_minus(Elem a, Elem c) {

@@ -34,8 +34,10 @@ def program_source(plan: Plan) -> str:
     return "".join(parts)
 
 
-def build_options(plan: Plan) -> list[str]:
-    return ["-cl-std=CL1.2"] + ([f"-cl-nv-maxrregcount={plan.max_registers}"] if plan.max_registers else [])
+def build_options(plan: Plan, tile: Tile | None = None) -> list[str]:
+    """For the kernels of `tile`; all but the square pass's go with the carry pass's."""
+    registers = (tile or plan.carry).registers
+    return ["-cl-std=CL1.2"] + ([f"-cl-nv-maxrregcount={registers}"] if registers else [])
 
 
 @functools.cache
@@ -86,7 +88,7 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
         "PLAIN_GROUP": PLAIN_GROUP,
         "CHUNK": CHUNK,
     }
-    tweaks = {"LEAN": 0, "KEEP": 1, **dict(plan.tweaks)}
+    tweaks = {"LEAN": 0, "DYN": 0, "PF": '""', **dict(plan.tweaks)}
     constants.update(tweaks)
     for name, tile, own in (("CARRY", plan.carry, twiddles.carry_own), ("SQUARE", plan.square, twiddles.square_own)):
         constants[f"{name}_OWN"] = own

@@ -14,6 +14,7 @@ from primeowl.device.program import build
 from primeowl.device.waiting import wait
 from primeowl.errors import DeviceError
 from primeowl.transform.plan import PLAIN_GROUP, Plan
+from primeowl.transform.tile import Tile
 
 Buffer = cl.Buffer
 DriverError = cl.Error
@@ -26,9 +27,10 @@ _READ_ATTEMPTS = 3
 class Launch:
     """A kernel with its grid. Arguments are set apart from launching, since that is most of a launch's cost."""
 
-    def __init__(self, stream: "Stream", name: str, groups: int, group: int) -> None:
+    def __init__(self, stream: "Stream", name: str, groups: int, tile: Tile | None = None) -> None:
+        group = tile.group if tile else PLAIN_GROUP
         self._stream, self._grid, self._group = stream, (groups * group,), (group,)
-        self._kernel = cl.Kernel(stream.program, name)
+        self._kernel = cl.Kernel(stream.program_of(tile), name)
         self._arguments: dict[int, object] = {}  # a kernel does not keep its buffers alive
 
     def set(self, *arguments: object, start: int = 0) -> "Launch":
@@ -49,7 +51,10 @@ class Stream:
         self._device = device
         self._context = cl.Context([device.handle])
         self.queue = cl.CommandQueue(self._context)
-        self.program = build(self._context, device, source.program_source(plan), source.build_options(plan))
+        self._plan = plan
+        # A register limit holds for a whole program, so passes that differ in it get one each.
+        text, options = source.program_source(plan), {self._options_of(tile) for tile in (plan.carry, plan.square)}
+        self._programs = {chosen: build(self._context, device, text, chosen) for chosen in options}
         # A CPU can take seconds over a launch, and the watchdog times each wait.
         self._batch_limit = _BATCH_LAUNCHES if device.target.is_gpu else max(1, min(_BATCH_LAUNCHES, 2**24 // plan.words))
         self._batch_weight = 0
@@ -57,9 +62,15 @@ class Stream:
         self._uploads: list[cl.Event] = []
         # A CPU wants few work-items, since each one strides over the whole buffer.
         groups = 256 if device.target.is_gpu else 1
-        self._sum64 = Launch(self, "sum64", groups, PLAIN_GROUP)
+        self._sum64 = Launch(self, "sum64", groups)
         self._partial_sums = np.empty(groups * PLAIN_GROUP, np.uint64)
         self._sums = self.allocate(self._partial_sums.nbytes)
+
+    def _options_of(self, tile: Tile | None) -> tuple[str, ...]:
+        return tuple(source.build_options(self._plan, tile))
+
+    def program_of(self, tile: Tile | None) -> cl.Program:
+        return self._programs[self._options_of(tile)]
 
     def allocate(self, size: int) -> Buffer:
         return cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size)

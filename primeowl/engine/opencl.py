@@ -84,22 +84,26 @@ class OpenCLEngine:
         self._spectrum = stream.allocate(plan.register_bytes)
         self._chunks = packed.chunk_count(exponent)
         self._number = stream.allocate(8 * self._chunks * (packed.CHUNK + 1))
-        self._worst_error, self._arrivals = (stream.table(np.zeros(1, np.uint64)) for _ in range(2))
+        self._worst_error, self._arrivals = (stream.table(np.zeros(64, np.uint64)) for _ in range(2))
         self._targets = stream.allocate(8 * _RESIDENT_STEPS)
 
         def square_kernel(name: str) -> Launch:
-            launch = Launch(stream, name, plan.square_tiles, plan.square.group)
+            launch = Launch(stream, name, plan.square_tiles, plan.square)
             return launch.set(roots_in, roots_out, row_pairs, self._spectrum, start=1)
 
         def carry_kernel(name: str, groups: int, columns: Buffer, handed_on: Buffer, *own: object) -> Launch:
             tables = (roots_in, roots_out, rows, columns, previous_places)
-            launch = Launch(stream, name, groups, plan.carry.group)
+            launch = Launch(stream, name, groups, plan.carry)
             return launch.set(*tables, words, handed_on, self._worst_error, *own, start=1)
 
         def plain_kernel(name: str, items: int, *arguments: object, start: int = 0) -> Launch:
-            return Launch(stream, name, items // PLAIN_GROUP, PLAIN_GROUP).set(*arguments, start=start)
+            return Launch(stream, name, items // PLAIN_GROUP).set(*arguments, start=start)
 
         lean = "LEAN" in dict(plan.tweaks)
+        if lean and plan.resident:
+            carry_kernel0 = carry_kernel
+            carry_kernel = lambda name, *a: carry_kernel0("to_words" if name == "carry_pass" else name, *a)
+            square_kernel = lambda name: None
         self._square, self._prepare, self._multiply = map(square_kernel, ("square_pass",) * 3 if lean else ("square_pass", "prepare_pass", "multiply_pass"))
         self._carry = carry_kernel("carry_pass", plan.carry_groups, product_columns, mailboxes)
         self._to_words = carry_kernel("to_words", plan.carry_tiles, register_columns, carries)
@@ -233,5 +237,5 @@ class OpenCLEngine:
             steps = min(limit, count - done)
             if targets is not None:
                 self._stream.write(self._targets, targets[done : done + steps])
-            self._stream.write(self._arrivals, np.zeros(1, np.uint64))
+            self._stream.write(self._arrivals, np.zeros(64, np.uint64))
             self._square_many.set(int(targets is not None), steps, start=_CARRY_PARAMETERS + 3)(weight=2 * steps)

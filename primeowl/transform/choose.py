@@ -13,7 +13,7 @@ _LARGEST = {"fp64": 88 << 20, "int": 42 << 20}  # leaves a larger size for the l
 # Sizes in each octave, in sixteenths of its start. The integer fields have no roots of order 5, 11 or 13.
 _COARSE_STEPS = (16, 24)
 _FINE_STEPS = {"fp64": (16, 18, 20, 22, 24, 26, 28, 30), "int": (16, 18, 21, 24, 28)}
-_FEW, _MANY = 3, 12  # plans of one size
+_FEW, _MANY = 4, 12  # plans of one size
 _NEXT_SIZE_SLACK = 1.15  # a slightly larger size with simpler factors can be the faster one
 
 _NUMBER = r"(\d{1,9}(?:\.\d{1,10})?)([KM]?)"

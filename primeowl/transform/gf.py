@@ -90,7 +90,7 @@ def _limbs(values: Indices) -> Indices:
 def roots(powers: Indices, order: int, divisor: int = 1) -> NDArray[Any]:
     big, small = (np.stack(_field_roots(powers, order, divisor, bits), axis=-1) for bits in BITS)
     table = np.zeros(powers.shape, ROOT)
-    table["big"], table["small"] = _limbs(big), small
+    table["big"], table["small"] = _limbs(big), 2 * small
     return table
 
 
@@ -100,7 +100,7 @@ def _vector(limbs: Indices) -> str:
 
 def turn_literals(order: int) -> list[str]:
     table = roots(np.arange(max(order // 4, 1)), order)
-    return [f"{{{_vector(big[0])}, {_vector(big[1])}, {{{small[0]}, {small[1]}}}}}" for big, small in table]
+    return [f"{{{_vector(big[0])}, {_vector(big[1])}, {{{small[0]}u, {small[1]}u}}}}" for big, small in table]
 
 
 def odd_literals(order: int) -> tuple[list[str], list[str]]:
@@ -110,7 +110,7 @@ def odd_literals(order: int) -> tuple[list[str], list[str]]:
             (_field_roots(k, order, 2, bits)[0] + sign * _field_roots(-k, order, 2, bits)[0]) % (2**bits - 1)
             for bits in BITS
         )
-        return [f"{{{_vector(limbs)}, {value}}}" for limbs, value in zip(_limbs(big), small, strict=True)]
+        return [f"{{{_vector(limbs)}, {2 * value}u}}" for limbs, value in zip(_limbs(big), small, strict=True)]
 
     return half_sums(1), half_sums(-1)
 

@@ -9,6 +9,7 @@ from primeowl.transform.target import Path
 from primeowl.transform.tile import Tile
 
 ELEMENT_BYTES = {"fp64": 16, "int": 24}
+_FACTOR_BYTES = {"fp64": 16, "int": 48}
 PLAIN_GROUP = 64  # work-items in a group of the kernels that use no local memory
 
 
@@ -38,7 +39,6 @@ class Plan:
     near_tables: bool = False  # a tile's own twiddles wait in local memory
     resident: int = 0  # groups that stay on the device for many squarings in one launch; 0 for a launch a pass
     architecture: str = ""  # on a vendor path, "sm_90" or "gfx1100"
-    max_registers: int = 0  # for NVIDIA's compiler
     tweaks: tuple[tuple[str, str], ...] = ()
 
     @property
@@ -106,14 +106,28 @@ class Plan:
         rows = self.rows * self.middle
         return math.ceil((rows + math.gcd(self.mirror - 1, rows)) // 2 / self.lanes)
 
+    def _shelf_bytes(self, tile: Tile) -> int:
+        return tile.positions * ELEMENT_BYTES[self.arithmetic] // self.turns
+
+    def tile_local_bytes(self, tile: Tile) -> int:
+        """At most this much local memory serves the pass of `carry` or of `square`."""
+        size = self._shelf_bytes(tile) + 128
+        if self.near_tables:
+            stages = enumerate(tile.radices)
+            twiddles = sum(tile.twiddles(stage) if tile.has_few_twiddles(stage) else radix for stage, radix in stages)
+            size += twiddles * _FACTOR_BYTES[self.arithmetic] * (1 if self.conjugate_inverts else 2)
+            if tile is self.carry:
+                size += 32 * (2 * tile.block + tile.radices[-1]) + (8 * self.rows if self.walk > 1 else 0)
+        return size
+
     @property
     def local_bytes(self) -> int:
         if self.lanes > 1:
             return 0
-        shelf = max(self.carry.positions, self.square.positions) * ELEMENT_BYTES[self.arithmetic] // self.turns
-        # A bound: the near twiddles of a pass are under a sixth of its tile, plus a few for the last stage.
-        near = ((self.carry.size + self.square.size) // 6 + 32) * 16 if self.resident else (max(self.carry.size, self.square.size) // 6 + 32) * 16
-        return shelf + (near if self.near_tables else 0) + 64
+        carry, square = self.tile_local_bytes(self.carry), self.tile_local_bytes(self.square)
+        if self.resident:  # the passes share only their shelf
+            return carry + square - min(map(self._shelf_bytes, (self.carry, self.square))) + 8 * self.square_tiles
+        return max(carry, square)
 
     def min_exponent(self) -> int:
         return limits.min_exponent(self.words)
@@ -126,7 +140,7 @@ class Plan:
         """For example 4M:16.16.4x4/256:16.16.8x2/256:b2x4n; docs/engine.md explains it."""
         counts = {"m": self.middle, "v": self.lanes, "w": self.walk, "t": self.turns, "p": self.resident}
         flags = {"f": self.fold_rows, "n": self.narrow_carries, "l": self.near_tables, "i": self.arithmetic == "int"}
-        options = f"b{self.row_block}x{self.column_block}" + (f"r{self.max_registers}" if self.max_registers else "")
+        options = f"b{self.row_block}x{self.column_block}"
         options += "".join(f"{letter}{count}" for letter, count in counts.items() if count > 1)
         options += "".join(letter for letter, chosen in flags.items() if chosen)
         return f"{size_name(self.words)}:{self.carry}:{self.square}:{options}"

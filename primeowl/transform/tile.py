@@ -14,9 +14,10 @@ class Tile:
     radices: tuple[int, ...]
     lines: int
     group: int  # work-items
+    registers: int = 0  # the most that NVIDIA's compiler may give each
 
     def __str__(self) -> str:
-        return f"{'.'.join(map(str, self.radices))}x{self.lines}/{self.group}"
+        return f"{'.'.join(map(str, self.radices))}x{self.lines}/{self.group}" + (f"r{self.registers}" if self.registers else "")
 
     @property
     def length(self) -> int:
@@ -62,6 +63,13 @@ class Tile:
     def prefixes(self, stage: int) -> int:
         """Combinations of the digits that earlier stages transform."""
         return math.prod(self.radices[:stage])
+
+    def twiddles(self, stage: int) -> int:
+        return self.prefixes(stage) * self.radices[stage]
+
+    def has_few_twiddles(self, stage: int) -> bool:
+        """So few that a table for each tile is small beside the data."""
+        return stage == 0 or 8 * self.twiddles(stage) <= self.size
 
     def stride(self, stage: int) -> int:
         """Between a butterfly's inputs, along the line."""

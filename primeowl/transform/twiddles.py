@@ -12,7 +12,6 @@ from primeowl.transform.plan import Plan
 from primeowl.transform.tile import Indices, Tile
 
 ABSENT = -1
-_OWN_SHARE = 8  # a stage's own twiddles may be this fraction of a tile; beyond that each is a product
 
 
 @dataclass(frozen=True)
@@ -24,10 +23,6 @@ class StageTwiddles:
     divisor: int = 1  # folded into every twiddle of the way in
 
 
-def _entries(tile: Tile, stage: int) -> int:
-    return tile.prefixes(stage) * tile.radices[stage]
-
-
 class TwiddleLayout:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
@@ -36,8 +31,8 @@ class TwiddleLayout:
         shared = own = 0
         for stage in range(1, plan.carry.last + 1):
             divisor = plan.odd_part if plan.arithmetic == "int" and stage == plan.carry.last else 1
-            entries = _entries(plan.carry, stage)
-            if plan.near_tables and entries * _OWN_SHARE <= plan.carry.size:
+            entries = plan.carry.twiddles(stage)
+            if plan.near_tables and plan.carry.has_few_twiddles(stage):
                 self.carry.append(StageTwiddles(ABSENT, own, divisor))
                 own += entries
             else:
@@ -45,8 +40,8 @@ class TwiddleLayout:
                 shared += entries
         self.carry_own, own = own, 0
         for stage, radix in enumerate(plan.square.radices):
-            entries = _entries(plan.square, stage)
-            product = stage > 0 and entries * _OWN_SHARE > plan.square.size
+            entries = plan.square.twiddles(stage)
+            product = not plan.square.has_few_twiddles(stage)
             self.square.append(StageTwiddles(shared if product else ABSENT, own))
             shared += entries if product else 0
             own += radix if product else entries

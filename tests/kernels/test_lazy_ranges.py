@@ -18,7 +18,9 @@ M61, M31 = 2**61 - 1, 2**31 - 1
 UNIT = 2**60 + 2**34
 RADICES = (3, 4, 7, 8, 9, 14, 16)
 CALLS = {
-    "product": "v[0] = mul(v[0], as_factor(v[1]));",
+    "twiddled": "v[0] = mul(v[0], as_factor(v[1]));",
+    "untwiddled": "v[0] = mul_conjugate(v[0], as_factor(v[1]));",
+    "multiplied": "v[0] = product(v[0], v[1]);",
     "squared": "v[0] = square(v[0]);",
     "reduced": "v[0] = reduce(v[0]);",
     **{f"radix{radix}": f"dft{radix}(v);" for radix in RADICES},
@@ -78,7 +80,7 @@ def assert_congruent_within(got, expected, units):
 
 @pytest.mark.parametrize(
     ("name", "units", "expected"),
-    [("product", 6, times), ("squared", 1, lambda a, _: times(a, a)), ("reduced", 6, lambda a, _: a)],
+    [("twiddled", 6, times), ("untwiddled", 6, lambda a, b: times(a, (b[0], -b[1], b[2], -b[3]))), ("multiplied", 2, times), ("squared", 1, lambda a, _: times(a, a)), ("reduced", 6, lambda a, _: a)],
 )
 def test_results_are_reduced(call, name, units, expected):
     generator = random.Random(name)
