@@ -1,9 +1,9 @@
 // Many squarings in one launch, which saves the time that the device idles between launches.
 // All RESIDENT groups must be on the device at once.
 
-// With `lucas`, step i subtracts the bit that targets[i] names.
+// Steps are numbered through all launches, from `first` in this one. With `lucas`, its i-th step subtracts the bit that targets[i] names.
 KERNEL(CARRY_GROUP) square_many(CARRY_PARAMETERS, global const uint2 *row_pairs, global uint *arrivals,
-                                global const uint2 *targets, uint lucas, uint count) {
+                                global const uint2 *targets, uint lucas, uint first, uint count) {
     WORKSPACE(square_space, CARRY_SHELF > SQUARE_SHELF ? CARRY_SHELF : SQUARE_SHELF, SQUARE_NEAR + CARRY_NEAR);
     Workspace workspace = {square_space.shelf, square_space.near + SQUARE_NEAR};
     CARRY_SPACE(carry_space, CARRY_JOB, workspace);
@@ -13,7 +13,7 @@ KERNEL(CARRY_GROUP) square_many(CARRY_PARAMETERS, global const uint2 *row_pairs,
     local uint next[2];
     for (uint tile = WORK_ITEM; tile < SQUARE_TILES; tile += CARRY_GROUP) near_pairs[tile] = row_pairs[tile];
     sync_group();
-    _Pragma("nounroll") for (uint step = 0; step < count; step++) {
+    _Pragma("nounroll") for (uint step = first; step != first + count; step++) {
         _Pragma("nounroll") for (uint tile = group; tile < SQUARE_TILES; ) {
             uint ticket = 0;
             if (DYN == 1 && WORK_ITEM == 0) ticket = atomic_inc(arrivals + 32);
@@ -30,7 +30,7 @@ KERNEL(CARRY_GROUP) square_many(CARRY_PARAMETERS, global const uint2 *row_pairs,
         _Pragma("nounroll") for (uint slot = group; slot < CARRY_GROUPS; ) {
             uint ticket = 0;
             if (DYN == 1 && WORK_ITEM == 0 && group) ticket = atomic_inc(arrivals + 64);
-            carry_tiles(CARRY_JOB, carry_space, opaque(slot), WALK, true, lucas || step == 0, lucas ? targets[step] : NO_TARGET);
+            carry_tiles(CARRY_JOB, carry_space, opaque(slot), WALK, true, lucas || step == first, lucas ? targets[step - first] : NO_TARGET);
             if (CARRY_GROUPS <= RESIDENT || group == 0) break;
             if (DYN == 2 && WORK_ITEM == 0) ticket = atomic_inc(arrivals + 64);
             if (DYN % 3) {

@@ -124,7 +124,7 @@ FN Carry peek(global Carry *box) {
 #endif
 
 #if RESIDENT
-// A barrier across a launch whose groups are all on the device at once. The count only grows.
+// A barrier across a launch whose groups are all on the device at once. The count only grows, and wraps.
 FN void sync_launch(global uint *arrivals, uint expected) {
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     if (WORK_ITEM == 0) {
@@ -132,7 +132,7 @@ FN void sync_launch(global uint *arrivals, uint expected) {
         uint seen;
         do {
             __asm__ volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(arrivals) : "memory");
-        } while (seen < expected);
+        } while ((int)(seen - expected) < 0);
     }
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 }

@@ -27,7 +27,7 @@ _P, _R = ParamSpec("_P"), TypeVar("_R")
 _CARRY_PARAMETERS = 9  # of cl/carry_pass.cl; a kernel's own follow them
 _NO_TARGET = np.array([2**32 - 1, 0], np.uint32)
 _LUCAS_BATCH = 4096
-_RESIDENT_WORDS = 2**28  # of work in a resident launch: some milliseconds, well within a desktop driver's limit
+_RESIDENT_WORDS = 2**29  # of work in a resident launch: some milliseconds, well within a desktop driver's limit
 _RESIDENT_STEPS = 1000
 
 
@@ -55,6 +55,7 @@ class OpenCLEngine:
         self._registers: dict[Reg, Buffer] = {}
         self._names = naturals()
         self._prepared: Reg | None = None  # whose spectrum is at hand
+        self._resident_steps = 0
         self._open(device)
 
     @_driver_errors
@@ -237,5 +238,6 @@ class OpenCLEngine:
             steps = min(limit, count - done)
             if targets is not None:
                 self._stream.write(self._targets, targets[done : done + steps])
-            self._stream.write(self._arrivals, np.zeros(64, np.uint64))
-            self._square_many.set(int(targets is not None), steps, start=_CARRY_PARAMETERS + 3)(weight=2 * steps)
+            self._square_many.set(int(targets is not None), self._resident_steps, steps, start=_CARRY_PARAMETERS + 3)
+            self._square_many(weight=2 * steps)
+            self._resident_steps = (self._resident_steps + steps) % 2**32

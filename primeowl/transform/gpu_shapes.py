@@ -94,7 +94,8 @@ def _with_layout(shape: Plan) -> Plan:
 
 def _fitted(shape: Plan, target: Target) -> Plan | None:
     """Within the device's local memory and registers. Fewer turns are faster, but more groups at once are faster still."""
-    options = [replace(shape, turns=turns) for turns in _TURNS[shape.arithmetic]]
+    choices = itertools.product((shape.near_tables, False), _TURNS[shape.arithmetic])
+    options = [replace(shape, near_tables=near, turns=turns) for near, turns in choices]
     if not (options := [plan for plan in options if plan.local_bytes <= occupancy.group_local_bytes(plan, target)]):
         return None
     plan = max(options, key=lambda plan: min(occupancy.groups_at_once(plan, plan.carry, target), 2))
