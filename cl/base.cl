@@ -1,4 +1,4 @@
-// The vocabulary of every kernel. The plan's constants come before this file; docs/engine.md lists them.
+// The vocabulary of every kernel. The plan's constants come before this file;
 
 #define FN static inline __attribute__((always_inline))
 #define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)

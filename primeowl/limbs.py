@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 
 def _view(address: int, size: int) -> NDArray[np.uint8]:
-    return np.frombuffer((ctypes.c_char * size).from_address(address), np.uint8)
+    return np.frombuffer(memoryview((ctypes.c_char * size).from_address(address)), np.uint8)
 
 
 def from_bytes(data: bytes | memoryview) -> mpz:

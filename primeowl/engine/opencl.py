@@ -22,7 +22,8 @@ from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.plan import PLAIN_GROUP, Plan
 from primeowl.transform.twiddles import TwiddleLayout
 
-_P, _R = ParamSpec("_P"), TypeVar("_R")
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 
 _CARRY_PARAMETERS = 9  # of cl/carry_pass.cl; a kernel's own follow them
 _NO_TARGET = np.array([2**32 - 1, 0], np.uint32)
