@@ -7,12 +7,10 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import NoReturn
 
-from primeowl.errors import DeviceHungError, PrimeowlError, SettingError
+from primeowl.errors import BAD_INPUT, FAILED, HUNG, INTERRUPTED, OK, DeviceHungError, PrimeowlError, SettingError
 from primeowl.stop import Stop, Stopped
 
 log = logging.getLogger(__name__)
-
-OK, FAILED, BAD_INPUT, HUNG, INTERRUPTED = 0, 1, 2, 3, 130
 
 
 def main() -> NoReturn:

@@ -13,6 +13,7 @@ from primeowl import library, logs
 from primeowl.config import Config
 from primeowl.engine.api import EngineOptions
 from primeowl.errors import SettingError
+from primeowl.files.locks import guarded
 from primeowl.files.outbox import Outbox
 from primeowl.files.worktodo import numbered, workers_with_files
 from primeowl.fleet.post import Lifeline, Post
@@ -120,10 +121,15 @@ def _do_job(given: Given, config: Config, options: EngineOptions, stop: Stop) ->
 
 def _serve(post: Post, config: Config, options: EngineOptions, stop: Stop) -> bool:
     """Be one worker of a supervisor."""
-    line = Lifeline(stop)
+    line = Lifeline()
     with stop.abruptly():
         session = Session(config, library.engine_source(replace(options, device=post.device)), stop)
-    all_done = work_through(session, (post.number, *post.adopted), shares_queue=True, waits=post.waits)
+    stop.on_poll = line.pulse
+    numbers = (post.number, *post.adopted)
+    with ExitStack() as held:
+        for number in numbers:  # the workers of a supervisor that was killed may still be saving
+            held.enter_context(guarded(config.folder / f"worker-{number}", stop))
+        all_done = work_through(session, numbers, shares_queue=True, waits=post.waits)
     line.say_finished()
     return all_done
 

@@ -1,5 +1,7 @@
 """Failures that reach the user as one message, without a traceback."""
 
+OK, FAILED, BAD_INPUT, HUNG, INTERRUPTED = 0, 1, 2, 3, 130  # exit codes
+
 
 class PrimeowlError(Exception):
     """The message names the cause and, where there is one, the remedy."""

@@ -97,19 +97,19 @@ class Stop:
         finished = threading.Event()
 
         def watch() -> None:
-            with receiver:
+            with receiver:  # open to the end, or a second signal would be reported as an error
                 while (received := receiver.recv(1)) and received[0] not in STOP_SIGNALS:
                     pass
-            if not finished.wait(_EXIT_SECONDS):
-                with self._writing:
-                    log.info("Stopped in the middle of a long operation. The last save stands.")
-                    os._exit(status)
+                if not finished.wait(_EXIT_SECONDS):
+                    with self._writing:
+                        log.info("Stopped in the middle of a long operation. The last save stands.")
+                        os._exit(status)
 
         previous = signal.set_wakeup_fd(sender.fileno())
         threading.Thread(target=watch, name="forced exit", daemon=True).start()
         try:
             yield
         finally:
-            finished.set()
             signal.set_wakeup_fd(previous)
+            finished.set()
             sender.close()

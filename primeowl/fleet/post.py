@@ -11,7 +11,6 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 
 from primeowl.errors import SettingError
-from primeowl.stop import Stop
 
 # Lines on the worker's standard output, among those of its log.
 PULSE, FINISHED = b"@pulse\n", b"@finished\n"
@@ -39,15 +38,15 @@ class Post:
 class Lifeline:
     """The worker's end. It stops when its input closes, as that does when the supervisor dies in any way."""
 
-    def __init__(self, stop: Stop) -> None:
+    def __init__(self) -> None:
         self._pulsed_at = 0.0
-        stop.on_poll = self._pulse  # from the thread that does the work, so that a hang silences it
         threading.Thread(target=self._await_end, name="lifeline", daemon=True).start()
 
     def say_finished(self) -> None:
         self._say(FINISHED)
 
-    def _pulse(self) -> None:
+    def pulse(self) -> None:
+        """For the thread that does the work, so that a hang silences it."""
         if time.monotonic() - self._pulsed_at >= _PULSE_SECONDS:
             self._pulsed_at = time.monotonic()
             self._say(PULSE)

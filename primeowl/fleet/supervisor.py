@@ -12,7 +12,7 @@ from typing import IO
 
 from primeowl.config import Config
 from primeowl.device.waiting import Stopwatch
-from primeowl.errors import PrimeowlError
+from primeowl.errors import BAD_INPUT, PrimeowlError
 from primeowl.fleet.post import FINISHED, PULSE, Post
 from primeowl.stop import Stop
 
@@ -23,7 +23,6 @@ _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 300.0
 _HEALTHY_SECONDS = 600.0  # a life this long forgives the failures before it
 _MOST_FAILURES = 10  # in a row, for a run that is meant to end
 _SAVE_SECONDS = 20.0  # a worker stops within 5, unless the disk is slow
-_BAD_INPUT = 2  # the exit code that no restart can cure
 
 _screen = threading.Lock()
 
@@ -105,7 +104,7 @@ class _Worker:
     def _ended(self, process: _Process, status: int) -> None:
         if process.has_finished:
             self.succeeded = status <= 0  # a kill after its last word changes nothing
-        elif status == _BAD_INPUT:
+        elif status == BAD_INPUT:  # which no restart can cure
             log.warning("Worker %d cannot run with these settings or files", self._post.number)
             self.succeeded = False
         else:

@@ -35,6 +35,8 @@ def run_unattended(
     with stop.abruptly():
         devices = choose_devices(options, listed)
         best = allowed_devices(replace(options, device=devices[0]), find_devices())[:1] if online else []
+    if online and config.days and not (best and best[0].target.is_gpu) and "cofactor" not in config.work_type:
+        log.warning("Without a GPU such a test takes months or more. -worktype cofactor asks for shorter ones.")
     posts = assign_posts(config, devices, waits=online and config.days > 0)
     queue = WorkFile(config.folder / numbered("worktodo", None), stop)
     busy = f"another primeowl is running the workers of {config.folder.absolute()}"

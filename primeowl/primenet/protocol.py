@@ -159,8 +159,8 @@ def get_work(worker: int, disk_bytes: int) -> Params:
     return {"t": "ga", "c": worker, **({"disk": f"{disk_bytes / 2**30:f}"} if disk_bytes else {})}
 
 
-def get_cert(worker: int, percent: int) -> Params:
-    return {"t": "ga", "c": worker, "cert": percent}
+def get_cert(worker: int, disk_bytes: int, percent: int) -> Params:
+    return get_work(worker, disk_bytes) | {"cert": percent}
 
 
 def recover(worker: int, index: int) -> Params:

@@ -46,7 +46,7 @@ class Supply:
         if worker is None or any(entry.work.kind is Kind.CERT for entry in outlook.entries):
             return
         self._recover()
-        reply = self._ask(protocol.get_cert(worker, percent))
+        reply = self._ask(protocol.get_cert(worker, self._disk_bytes(), percent))
         if reply.code not in protocol.FINAL:
             reply.require()
         busy = sum(entry.own_seconds or 0 for entry in self._outlook().entries if entry.work.kind is Kind.CERT)

@@ -28,7 +28,7 @@ SCHEMAS = {
     "po": {"c": "[0-9]*", "w?": "101|15[0-35]|16[01]"}
     | dict.fromkeys(("nw?", "DaysOfWork?", "DayMemory?", "NightMemory?"), "[1-9][0-9]*"),
     "ga": {"c": N, "disk?": REAL, "min?": N, "max?": N},
-    "cert": {"c": N, "cert": N},
+    "cert": {"c": N, "cert": N, "disk?": REAL},
     "recover": {"c": N, "a": N},
     "ap": {"k": ID, "c": N, "p": r"[0-9]{1,3}\.[0-9]{4}", "d": N, "e": N, "stage?": "LL|PRP|CERT", "fftlen?": N},
     "ar 100": RESULT | RESIDUE | {"sc": N},

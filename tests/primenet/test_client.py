@@ -13,7 +13,7 @@ from primeowl.files.locks import exclusive
 from primeowl.files.results import format_result
 from primeowl.model import Assignment, Kind, Result
 from primeowl.primenet import transport
-from tests.harness import AID, eventually
+from tests.harness import AID, Folder, eventually
 from tests.primenet.server import Fault, Server, double_check, prp, v5
 from tests.primenet.volunteer import Volunteer
 
@@ -171,6 +171,16 @@ def test_submit_sends_only_its_own_results_that_primenet_can_use_however_the_fil
     assert [(result["n"], result["k"]) for result in server.results] == [("70198703", "0")]
     assert server.counts == {"uc": 1, "ar": 1}
     assert ann.names("proof/*") == ["9941-3.proof"]
+
+
+def test_one_folder_submits_for_the_machines_of_a_pool(ann, server):
+    server.work += [prp(1277), prp(1283)]
+    ann.client(workers=2).do_round()
+    for name, iterations in (("task-0", 1277), ("task-1", 1283)):
+        assert Folder(ann / name).run(f"-pool {ann.path} -iters {iterations}") == 0
+    for name in ("task-0", "task-1"):
+        assert ann.run(f"-submit -results {name}/results.txt") == 0
+    assert (server.proofs, ann.names("proof/*"), len(server.computers)) == ([1277, 1283], [], 1)
 
 
 def test_names_stay_text(ann, server):

@@ -196,6 +196,21 @@ def test_work_that_is_foreign_or_malformed_goes_back_and_never_into_the_queue(an
     ann.settle(P, client)
 
 
+def test_recovery_adds_only_what_is_nowhere_in_the_folder(ann, server):
+    server.work += [prp(exponent) for exponent in (1283, 1289, 1291, 1297)]
+    ann.client(workers=4).do_round()
+    finished, queued, claimed, taken = ann.queue.splitlines(keepends=True)
+    (ann / "worktodo.txt").write_text(finished)
+    ann.run()
+    (ann / "claims").mkdir()
+    for name, line in {"worktodo.txt": queued, "claims/a.txt": claimed, "worktodo-1.txt": taken}.items():
+        (ann / name).write_text(line)
+    server.faults += [Fault("ar", v5(3, "busy"), times=math.inf), Fault("ga", after_acting=True)]
+    for _ in range(2):
+        ann.client(workers=4).do_round()
+    assert ann.queue == f"{queued}PRP={list(server.reserved)[-1]},1,2,1297,-1,76,0\n"
+
+
 def test_an_id_that_is_not_one_is_never_used(ann, server):
     server.faults.append(Fault("ga", v5(**prp(9973), k="../../x")))
     ann.settle(P)

@@ -50,6 +50,19 @@ def test_a_signal_saves_and_kill_9_frees_the_test(folder):
     assert folder.log.count(" 0 on-load") == 1
 
 
+def test_a_second_signal_is_harmless(folder):
+    twice = """
+import signal, time
+def square(*_):
+    for _ in range(2):
+        signal.raise_signal(signal.SIGINT)
+        time.sleep(0.1)
+GmpEngine.square = square
+"""
+    with start(folder, "-prp 1277", ON_GMP + twice + MAIN) as process:
+        assert (process.wait(30), process.stderr.read()) == (0, "")
+
+
 def test_a_signal_ends_a_process_that_is_stuck_in_a_driver(folder):
     stuck = """
 import ctypes, primeowl.stop

@@ -60,7 +60,7 @@ def test_a_running_test_speaks_for_itself(folder, capsys, monkeypatch):
     folder.run("-ll 1277 -log 10", at_step(605, look))
     (test,) = json.loads(seen[0])["tests"]
     assert (test["running"], test["kind"], test["file"]) == (True, "LL", None)
-    assert 550 <= test["iteration"] <= 600
+    assert 550 <= test["iteration"] <= 605
     assert test["us_per_iteration"] > 0
     assert status(folder, capsys)["tests"] == []
 

@@ -72,14 +72,20 @@ def test_eight_workers_drain_a_pool_while_they_are_killed_at_random(tmp_path):
     pool, *machines = (Folder(tmp_path / name) for name in ("pool", "a", "b"))
     exponents = range(1000, 1200)
     (pool / "worktodo.txt").write_text("".join(f"{'Test' if p % 5 == 0 else 'PRP'}={p}\n" for p in exponents))
-    chance, flags = random.Random(6), f"-pool {pool.path} -workers 4 -block 100"
+    flags = f"-pool {pool.path} -workers 4 -block 100"
+    victims = [(machine, number) for machine in range(2) for number in range(4)] * 3
+    random.Random(6).shuffle(victims)
+
+    def results_so_far():
+        return sum(path.read_text().count("\n") for path in tmp_path.glob("*/results*.txt"))
+
     with machines[0].start(flags) as first, machines[1].start(flags) as second:
-        for done in range(5, 170, 7):
-            eventually(
-                lambda done=done: sum(path.read_text().count("\n") for path in tmp_path.glob("*/results*.txt")) >= done
-            )
-            with suppress(psutil.NoSuchProcess, IndexError):
-                chance.choice([child for run in (first, second) for child in psutil.Process(run.pid).children()]).kill()
+        for turn, (machine, number) in enumerate(victims, 1):
+            eventually(lambda turn=turn: results_so_far() >= 7 * turn)
+            with suppress(psutil.NoSuchProcess, KeyError):
+                victim = psutil.Process(worker_ids(machines[machine])[number])
+                if victim.ppid() in (first.pid, second.pid):
+                    victim.kill()
     assert (first.returncode, second.returncode) == (0, 0)
     results = all_results(*machines)
     assert sorted((result["exponent"], result["res64"]) for result in results) == [
@@ -112,14 +118,14 @@ def test_workers_save_and_end_with_their_supervisor(folder, brake, number):
 
 
 def test_a_frozen_worker_is_killed_and_restarted_and_a_stopped_one_resumes(folder, brake):
-    with start_held(folder, "-hangAfter 3") as run:
+    with start_held(folder, "-hangAfter 5") as run:
         workers = await_hold(folder)
         os.kill(workers[0], signal.SIGSTOP)
         os.kill(workers[1], signal.SIGTERM)
         eventually(lambda: is_gone(workers[1]))
         brake.unlink()
     assert run.returncode == 0
-    assert "Worker 0 has been silent for 3 s" in folder.log
+    assert "Worker 0 has been silent for 5 s" in folder.log
     assert " 400 on-load" in (folder / "primeowl-1.log").read_text()
     assert sorted(result["exponent"] for result in all_results(folder)) == [1277, 1279]
 
