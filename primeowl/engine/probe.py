@@ -21,9 +21,9 @@ from primeowl.transform.target import Target
 
 REPLY_MARK = "primeowl-probe: "  # the child's other output is the driver's
 
-BUILD_LIMIT_SECONDS = 480.0  # rusticl 22 takes minutes over the integer kernels
+BUILD_LIMIT_SECONDS = 240.0
 GPU_RUN_LIMIT_SECONDS = 60.0
-CPU_RUN_LIMIT_SECONDS = 480.0  # a CPU runtime may compile at the first launch
+CPU_RUN_LIMIT_SECONDS = 240.0  # a CPU runtime may compile at the first launch
 _EXPONENT_THAT_DOUBLES_RUN_LIMIT = 200_000_000
 
 _POLL_SECONDS = 0.1

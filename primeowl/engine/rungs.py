@@ -1,5 +1,6 @@
 """The ways in which a job could be computed, in the order in which they are tried."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,8 @@ from primeowl.errors import SettingError
 from primeowl.transform.choose import candidates
 from primeowl.transform.plan import Plan
 from primeowl.transform.target import Path
+
+log = logging.getLogger(__name__)
 
 REGISTERS = 8  # the most that a task and its engine hold at once
 _MIB = 1 << 20
@@ -41,19 +44,21 @@ def offers(devices: Sequence[Device], options: EngineOptions, job: Job) -> dict[
         try:
             if plans := _candidates(rung, options, job, wide=False):
                 found[rung] = plans
-        except SettingError as refusal:  # an -fft may suit only some rungs
-            refusals.append(refusal)
+        except SettingError as error:  # an -fft may suit only some rungs
+            refusals.append(error)
     if refusals and not found:
         raise refusals[0]
     # An -fft that names one plan rules out the others of its size.
     found = {rung: plans for rung, plans in found.items() if plans[0].spec.lower() == str(options.fft).lower()} or found
     fitting = {rung: kept for rung, plans in found.items() if (kept := _fitting(rung.device, options, plans))}
-    if found:
-        top = next(iter(found))
-        # A job too large for the GPU would take decades on the CPU.
-        if not any(rung.device.target.is_gpu == top.device.target.is_gpu for rung in fitting):
-            plans = [plan for rung in found if rung.device == top.device for plan in found[rung]]
-            raise _too_large(top.device, options, job, min(plan.register_bytes for plan in plans))
+    top = next((rung.device for rung in found), None)
+    if top and not any(rung.device == top for rung in fitting):
+        smallest = min(plan.register_bytes for rung in found if rung.device == top for plan in found[rung])
+        refusal = _too_large(top, options, job, smallest)
+        # A job too large for the GPU would take years on the CPU.
+        if options.device is not None or not any(rung.device.target.is_gpu == top.target.is_gpu for rung in fitting):
+            raise refusal
+        log.warning("Not using %s: M%d does not fit in its memory.", top, job.exponent)
     return fitting
 
 

@@ -4,7 +4,7 @@ from primeowl.engine.api import EngineOptions
 from primeowl.engine.rungs import Job, offers
 from primeowl.engine.settings import allowed_devices, check_options
 from primeowl.errors import SettingError
-from tests.device.described import CPU_ON_POCL, GTX_1050, IRIS, RTX_4090, machine
+from tests.device.described import CPU_ON_POCL, CPU_ON_RUSTICL, GTX_1050, IRIS, RTX_4090, machine
 
 JOB = Job(77_936_867, 1)
 
@@ -55,6 +55,14 @@ def test_an_fft_that_names_a_plan_gets_that_plan_alone():
     assert {plan.spec for plans in offered.values() for plan in plans} == {wanted.spec}
 
 
-def test_a_job_too_large_for_one_gpu_goes_to_another():
+def test_a_job_too_large_for_one_gpu_goes_to_another(caplog):
     rungs = offers(machine(GTX_1050, RTX_4090), EngineOptions(), Job(1_200_000_007, 1))
     assert {rung.device.name for rung in rungs} == {"RTX 4090"}
+    assert "does not fit" in caplog.text
+
+
+def test_a_job_too_large_for_the_named_driver_is_refused():
+    options = EngineOptions(device=1)
+    devices = allowed_devices(options, machine(CPU_ON_POCL, CPU_ON_RUSTICL))
+    with pytest.raises(SettingError, match="llvmpipe"):
+        offers(devices, options, Job(1_200_000_007, 1))
