@@ -15,7 +15,7 @@ typedef struct {
     global const uint *previous_places;
     global StoredWord *words;
     global Carry *carries;
-    global uint *worst_error;
+    global uint *worst_errors;
 } CarryJob;
 
 // A group's local memory, and the twiddles, which are the same for every tile.
@@ -98,9 +98,10 @@ FN void end_runs(Elem *u, Runs *runs, const Carry *incoming, Weights forward, El
     carry_last_keep(u, v, round);
 }
 
-FN void report(CarryJob job, Error worst) {
+// Into one of ERROR_SLOTS, so that the work-items do not all queue for one address.
+FN void report(CarryJob job, uint tile, Error worst) {
     union { Error all; uint lanes[LANES]; } errors = {worst};
-    EACH(lane, LANES) if (errors.lanes[lane] > *job.worst_error) atomic_max(job.worst_error, errors.lanes[lane]);
+    EACH(lane, LANES) atomic_max(job.worst_errors + ((tile * CARRY_GROUP + WORK_ITEM) * LANES + lane) % ERROR_SLOTS, errors.lanes[lane]);
 }
 
 // Turns the words in a slot into a tile of the data.
@@ -170,7 +171,7 @@ FN void carry_tiles(CarryJob job, CarrySpace space, uint slot, int walk, bool wa
                 end_runs(u, &runs, incoming, forward, v, space.tables.out, round);
             }
         }
-        if (watch) report(job, worst);
+        if (watch) report(job, tile, worst);
         if (!set_aside) store_tile(v, job, space, tile);
         else if (walk > 1) sync_group();
     }
@@ -180,8 +181,8 @@ FN void carry_tiles(CarryJob job, CarrySpace space, uint slot, int walk, bool wa
 #define CARRY_PARAMETERS \
     global Elem *data, global const Root *roots_in, global const Root *roots_out, global const Row *rows, \
     global const Column *columns, global const uint *previous_places, global StoredWord *words, global Carry *carries, \
-    global uint *worst_error
-#define CARRY_JOB ((CarryJob){data, {roots_in, roots_out}, rows, columns, previous_places, words, carries, worst_error})
+    global uint *worst_errors
+#define CARRY_JOB ((CarryJob){data, {roots_in, roots_out}, rows, columns, previous_places, words, carries, worst_errors})
 
 // With `watch`, it also subtracts the bit that `target` names, if any.
 #if !(LEAN && RESIDENT)

@@ -9,15 +9,16 @@ KERNEL(CARRY_GROUP) square_many(CARRY_PARAMETERS, global const uint2 *row_pairs,
     CARRY_SPACE(carry_space, CARRY_JOB, workspace);
     SquareJob square_job = {data, {roots_in, roots_out}, 0};
     uint group = get_group_id(0);
-    local uint2 near_pairs[SQUARE_TILES];
+    #define OWN_TILES (DYN ? SQUARE_TILES : (SQUARE_TILES + RESIDENT - 1) / RESIDENT)
+    local uint2 near_pairs[OWN_TILES];
     local uint next[2];
-    for (uint tile = WORK_ITEM; tile < SQUARE_TILES; tile += CARRY_GROUP) near_pairs[tile] = row_pairs[tile];
+    for (uint i = WORK_ITEM; i < OWN_TILES; i += CARRY_GROUP) near_pairs[i] = row_pairs[DYN ? i : min(group + i * RESIDENT, SQUARE_TILES - 1u)];
     sync_group();
     _Pragma("nounroll") for (uint step = first; step != first + count; step++) {
         _Pragma("nounroll") for (uint tile = group; tile < SQUARE_TILES; ) {
             uint ticket = 0;
             if (DYN == 1 && WORK_ITEM == 0) ticket = atomic_inc(arrivals + 32);
-            uint2 pair = near_pairs[tile];
+            uint2 pair = near_pairs[DYN ? tile : tile / RESIDENT];
             square_tile(square_job, square_space, opaque(tile), &pair, SQUARE);
             if (SQUARE_TILES <= RESIDENT) break;
             if (DYN >= 2 && WORK_ITEM == 0) ticket = atomic_inc(arrivals + 32);

@@ -116,7 +116,7 @@ FN void square_tile(SquareJob job, Workspace space, uint tile, const uint2 *pair
             continue;
         }
         multiply_points(u, as_elem(w[1]), job, tile, unit, mode);
-        square_last_outward(u, out, round, CONJUGATE_INVERTS ? w : 0);
+        square_last_outward(u, out, round, w);
         square_last_keep(u, v, round);
     }
     if (mode == PREPARE) return;

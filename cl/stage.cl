@@ -63,13 +63,13 @@ FN void STAGE(line_dft)(Elem *unit, int line, bool inverse) {
 }
 
 // Each twiddle is read just before its use: read together, they would not fit in registers beside the values.
-// Where `kept` is given, the way in leaves them there for the way out.
+// A stage that KEEPS them leaves them in `kept`, for the way out.
 FN void STAGE(inward)(Elem *unit, Twiddles tables, int round, Factor *kept) {
     EACH(j, RADIX) {
         Elem *values = unit + j * TOGETHER;
         if (j >= FIRST_TWIDDLED) {
             Factor w = STAGE(twiddle)(tables, round, j);
-            if (kept) kept[j] = w;
+            if (KEEPS) kept[j] = w;
             EACH(line, TOGETHER) values[line] = mul(values[line], w);
         } else if (!IS_FIRST) {
             EACH(line, TOGETHER) values[line] = reduce(values[line]);
@@ -82,7 +82,7 @@ FN void STAGE(untwiddle)(Elem *unit, Twiddles tables, int round, const Factor *k
     EACH(j, RADIX) {
         Elem *values = unit + j * TOGETHER;
         if (j > 0 && j >= FIRST_TWIDDLED) {
-            Factor w = kept ? kept[j] : STAGE(twiddle)(tables, round, j);
+            Factor w = KEEPS && CONJUGATE_INVERTS ? kept[j] : STAGE(twiddle)(tables, round, j);
             EACH(line, TOGETHER) values[line] = mul_conjugate(values[line], w);
         } else {
             EACH(line, TOGETHER) values[line] = reduce(values[line]);

@@ -8,9 +8,10 @@
 #define KERNEL(group) kernel __attribute__((reqd_work_group_size(group, 1, 1))) void
 #endif
 
+// A tile's loads come before its stores. OpenCL needs a global fence to promise that; the vendors' hardware does not.
 FN void sync_group(void) {
 #if LANES == 1
-    barrier(CLK_LOCAL_MEM_FENCE);
+    barrier(NVIDIA || AMD ? CLK_LOCAL_MEM_FENCE : CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 #endif
 }
 
@@ -29,7 +30,9 @@ FN void sync_warp(void) {
 
 // Hides a value's origin, so that the compiler computes what depends on it again instead of spilling it.
 FN uint opaque(uint value) {
-#if NVIDIA
+#if NVIDIA && SMID
+    __asm__ volatile("{.reg .u32 unit; mov.u32 unit, %%smid; shr.u32 unit, unit, 16; add.u32 %0, %0, unit;}" : "+r"(value));
+#elif NVIDIA
     __asm__ volatile("" : "+r"(value));
 #elif AMD
     __asm__ volatile("" : "+v"(value));

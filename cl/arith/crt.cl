@@ -3,7 +3,7 @@
 
 typedef struct { long big; uint small; } Scalar;
 typedef struct { Gf61 big; Gf31 small; } Elem;
-typedef struct { Limbs61 re, im; Gf31 small; } Factor;
+typedef struct { Limbs61 re, im; Gf31 small, padding; } Factor;
 typedef Factor Root;
 typedef struct { Limbs61 big; uint small; } Real;
 typedef Factor Turn;

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.packed import CHUNK
-from primeowl.transform.plan import ELEMENT_BYTES, PLAIN_GROUP, Plan
+from primeowl.transform.plan import ELEMENT_BYTES, ERROR_SLOTS, PLAIN_GROUP, Plan
 from primeowl.transform.tile import Tile
 from primeowl.transform.twiddles import ABSENT, StageTwiddles, TwiddleLayout
 
@@ -86,9 +86,10 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
         "WORD_TYPE": "int" if plan.word_bytes == 4 else "long",
         "CARRY_TYPE": "int" if plan.narrow_carries else "long",
         "PLAIN_GROUP": PLAIN_GROUP,
+        "ERROR_SLOTS": ERROR_SLOTS,
         "CHUNK": CHUNK,
     }
-    tweaks = {"LEAN": 0, "DYN": 0, "PF": '""', **dict(plan.tweaks)}
+    tweaks = {"LEAN": 0, "DYN": 0, "SMID": 0, "PF": '""', **dict(plan.tweaks)}
     constants.update(tweaks)
     for name, tile, own in (("CARRY", plan.carry, twiddles.carry_own), ("SQUARE", plan.square, twiddles.square_own)):
         constants[f"{name}_OWN"] = own
@@ -158,6 +159,7 @@ def _stages(name: str, tile: Tile, twiddles: list[StageTwiddles], inverse_inward
                 "SHARED_AT": found.shared_at,
                 "OWN_AT": found.own_at,
                 "FIRST_TWIDDLED": tile.radices[stage] if untwiddled else found.divisor == 1,
+                "KEEPS": name == "square" and stage == tile.last,
                 "INVERSE_INWARD": inverse_inward,
                 "FOLDED": folded and stage == 0,
                 "WITHIN_WARP": stage < tile.last and tile.within_warp(stage),

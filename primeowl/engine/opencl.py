@@ -19,7 +19,7 @@ from primeowl.engine.api import EngineInfo, Reg
 from primeowl.errors import DeviceError
 from primeowl.transform import layout, packed, weights
 from primeowl.transform.arithmetic import ARITHMETICS
-from primeowl.transform.plan import PLAIN_GROUP, Plan
+from primeowl.transform.plan import ERROR_SLOTS, PLAIN_GROUP, Plan
 from primeowl.transform.twiddles import TwiddleLayout
 
 _P = ParamSpec("_P")
@@ -86,7 +86,8 @@ class OpenCLEngine:
         self._spectrum = stream.allocate(plan.register_bytes)
         self._chunks = packed.chunk_count(exponent)
         self._number = stream.allocate(8 * self._chunks * (packed.CHUNK + 1))
-        self._worst_error, self._arrivals = (stream.table(np.zeros(64, np.uint64)) for _ in range(2))
+        self._worst_errors = stream.table(np.zeros(ERROR_SLOTS, np.uint32))
+        self._arrivals = stream.table(np.zeros(128, np.uint32))
         self._targets = stream.allocate(8 * _RESIDENT_STEPS)
 
         def square_kernel(name: str) -> Launch:
@@ -96,7 +97,7 @@ class OpenCLEngine:
         def carry_kernel(name: str, groups: int, columns: Buffer, handed_on: Buffer, *own: object) -> Launch:
             tables = (roots_in, roots_out, rows, columns, previous_places)
             launch = Launch(stream, name, groups, plan.carry)
-            return launch.set(*tables, words, handed_on, self._worst_error, *own, start=1)
+            return launch.set(*tables, words, handed_on, self._worst_errors, *own, start=1)
 
         def plain_kernel(name: str, items: int, *arguments: object, start: int = 0) -> Launch:
             return Launch(stream, name, items // PLAIN_GROUP).set(*arguments, start=start)
@@ -208,8 +209,8 @@ class OpenCLEngine:
 
     @_driver_errors
     def roundoff(self) -> float:
-        (worst,) = self._stream.read(self._worst_error, 1)
-        self._stream.write(self._worst_error, np.zeros(1, np.uint64))
+        worst = self._stream.read(self._worst_errors, ERROR_SLOTS // 2).view(np.uint32).max()
+        self._stream.write(self._worst_errors, np.zeros(ERROR_SLOTS, np.uint32))
         return self._arithmetic.roundoff(int(worst))
 
     @_driver_errors

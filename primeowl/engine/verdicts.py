@@ -41,7 +41,7 @@ class Verdicts:
 
 
 def plan_key(device: Device, plan: Plan) -> str:
-    return program_key(device, program_source(plan), build_options(plan))
+    return program_key(device, program_source(plan), [*build_options(plan), *build_options(plan, plan.square)])
 
 
 def _slot(device: Device, plan: Plan) -> str:

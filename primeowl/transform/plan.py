@@ -10,6 +10,7 @@ from primeowl.transform.tile import Tile
 
 ELEMENT_BYTES = {"fp64": 16, "int": 24}
 _FACTOR_BYTES = {"fp64": 16, "int": 48}
+ERROR_SLOTS = 1024  # over which the kernels spread their reports of round-off
 PLAIN_GROUP = 64  # work-items in a group of the kernels that use no local memory
 
 
