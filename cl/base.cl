@@ -2,6 +2,7 @@
 
 #define FN static inline __attribute__((always_inline))
 #define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
+#define LOOP _Pragma("nounroll")
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
 
@@ -9,7 +10,7 @@
 // On a GPU, LANES is 1 and a work-group shares a tile, which stays in registers only if every loop is unrolled.
 #if LANES > 1
 #define WIDE(type) JOIN(type, LANES)
-#define EACH_ROUND(round, count) _Pragma("nounroll") for (int round = 0; round < (count); round++)
+#define EACH_ROUND(round, count) LOOP for (int round = 0; round < (count); round++)
 #define WORK_ITEM 0
 #else
 #define WIDE(type) type

@@ -132,7 +132,7 @@ FN void carry_tiles(CarryJob job, CarrySpace space, uint slot, int walk, bool wa
 #else
     Carry handed_on[carry_last_rounds * carry_last_radix];
 #endif
-    _Pragma("nounroll") for (int step = 0; step < walk; step++) {
+    LOOP for (int step = 0; step < walk; step++) {
         uint tile = slot * walk + step;
         bool set_aside = step == 0 && (walk > 1 || !wait);
         Elem v[CARRY_HELD];
@@ -185,13 +185,11 @@ FN void carry_tiles(CarryJob job, CarrySpace space, uint slot, int walk, bool wa
 #define CARRY_JOB ((CarryJob){data, {roots_in, roots_out}, rows, columns, previous_places, words, carries, worst_errors})
 
 // With `watch`, it also subtracts the bit that `target` names, if any.
-#if !(LEAN && RESIDENT)
 KERNEL(CARRY_GROUP) carry_pass(CARRY_PARAMETERS, uint watch, uint2 target) {
     WORKSPACE(workspace, CARRY_SHELF, CARRY_NEAR);
     CARRY_SPACE(space, CARRY_JOB, workspace);
     carry_tiles(CARRY_JOB, space, get_group_id(0), WALK, WAITS, watch, target);
 }
-#endif
 
 // Every tile to words and carries; the data stays as it is.
 KERNEL(CARRY_GROUP) to_words(CARRY_PARAMETERS) {

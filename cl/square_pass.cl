@@ -64,7 +64,7 @@ FN void store_rows(const Elem *v, SquareJob job, const uint2 *pairs, Twiddles ta
 // real sequence has Z^2 - (1 + r) / 4 * D^2 there, and the same with Z' at the mirror.
 FN void square_pair(Elem *pair, Elem mix) {
     Elem cross = product(mix, square(reduce(sub(pair[0], pair[1]))));
-    EACH(line, 2) pair[line] = reduce(square_minus(pair[line], cross));
+    EACH(line, 2) pair[line] = square_minus(pair[line], cross);
 }
 
 FN void multiply_pair(Elem *pair, const Elem *other, Elem mix) {
@@ -86,12 +86,13 @@ FN void multiply_points(Elem *u, Elem root, SquareJob job, uint tile, uint unit,
         butterfly(&mixes[k], &mixes[k + square_last_radix / 2], k, square_last_radix, SQUARE_LAST_ROOTS);
     }
     EACH(k, square_last_radix) {
+        Elem mix = square_last_radix > 4 ? reduce(mixes[k]) : mixes[k];
         if (mode == SQUARE) {
-            square_pair(u + 2 * k, reduce(mixes[k]));
+            square_pair(u + 2 * k, mix);
         } else {
             Elem other[2];
             EACH(line, 2) other[line] = load(job.spectrum, spectrum_element(tile, unit, 2 * k + line));
-            multiply_pair(u + 2 * k, other, reduce(mixes[k]));
+            multiply_pair(u + 2 * k, other, mix);
         }
     }
 }
@@ -135,14 +136,11 @@ FN void square_own_tile(SquareJob job, Workspace space, global const uint2 *row_
     global const uint2 *restrict row_pairs, global Elem *spectrum
 #define SQUARE_JOB ((SquareJob){data, {roots_in, roots_out}, spectrum})
 
-#if !(LEAN && RESIDENT)
 KERNEL(SQUARE_GROUP) square_pass(SQUARE_PARAMETERS) {
     WORKSPACE(space, SQUARE_SHELF, SQUARE_NEAR);
     square_own_tile(SQUARE_JOB, space, row_pairs, SQUARE);
 }
 
-#endif
-#if !LEAN
 KERNEL(SQUARE_GROUP) prepare_pass(SQUARE_PARAMETERS) {
     WORKSPACE(space, SQUARE_SHELF, SQUARE_NEAR);
     square_own_tile(SQUARE_JOB, space, row_pairs, PREPARE);
@@ -152,4 +150,3 @@ KERNEL(SQUARE_GROUP) multiply_pass(SQUARE_PARAMETERS) {
     WORKSPACE(space, SQUARE_SHELF, SQUARE_NEAR);
     square_own_tile(SQUARE_JOB, space, row_pairs, MULTIPLY);
 }
-#endif

@@ -30,7 +30,8 @@ FN void sync_warp(void) {
 
 // Hides a value's origin, so that the compiler computes what depends on it again instead of spilling it.
 FN uint opaque(uint value) {
-#if NVIDIA && SMID
+#if RESIDENT
+    // In a long loop it must be hidden from the assembler too, which cannot know that this adds zero.
     __asm__ volatile("{.reg .u32 unit; mov.u32 unit, %%smid; shr.u32 unit, unit, 16; add.u32 %0, %0, unit;}" : "+r"(value));
 #elif NVIDIA
     __asm__ volatile("" : "+r"(value));
@@ -40,16 +41,15 @@ FN uint opaque(uint value) {
     return value;
 }
 
-#define POLICY(text) ({ ulong policy; __asm__("createpolicy.fractional." text ";" : "=l"(policy)); policy; })
-
 // The data is read once a pass, and other groups write it, so it bypasses the first-level cache.
 FN ulong2 stream_in16(global const ulong2 *from) {
 #if NVIDIA
     ulong x, y;
-#ifdef LP
-    __asm__ volatile("ld.global.cg.L2::cache_hint" PF ".v2.u64 {%0, %1}, [%2], %3;" : "=l"(x), "=l"(y) : "l"(from), "l"(POLICY(LP)));
+#if NVIDIA >= 80
+    // The rest of the cache line belongs to a tile that is starting at about the same time.
+    __asm__ volatile("ld.global.cg.L2::128B.v2.u64 {%0, %1}, [%2];" : "=l"(x), "=l"(y) : "l"(from));
 #else
-    __asm__ volatile("ld.global.cg" PF ".v2.u64 {%0, %1}, [%2];" : "=l"(x), "=l"(y) : "l"(from));
+    __asm__ volatile("ld.global.cg.v2.u64 {%0, %1}, [%2];" : "=l"(x), "=l"(y) : "l"(from));
 #endif
     return (ulong2)(x, y);
 #else
@@ -64,14 +64,6 @@ FN ulong stream_in8(global const ulong *from) {
     return x;
 #else
     return *from;
-#endif
-}
-
-FN void stream_out16(global ulong2 *to, ulong2 value) {
-#ifdef SP
-    __asm__ volatile("st.global.L2::cache_hint.v2.u64 [%0], {%1, %2}, %3;" ::"l"(to), "l"(value.x), "l"(value.y), "l"(POLICY(SP)));
-#else
-    *to = value;
 #endif
 }
 
@@ -102,11 +94,20 @@ FN int mad_low(int a, int b, int sum) {
 // The portable twin is a further launch.
 #if NVIDIA || AMD
 
+#if NVIDIA >= 80 && NARROW_CARRIES
+// Otherwise the data pushes the mailboxes out of the cache, and every wait reaches memory.
+FN ulong keep_in_cache(void) {
+    ulong policy;
+    __asm__("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(policy));
+    return policy;
+}
+#endif
+
 FN void post(global Carry *box, Carry value) {
 #if AMD
     __atomic_store_n(box, value, __ATOMIC_RELAXED);
-#elif defined(MP)
-    __asm__ volatile("st.relaxed.gpu.global.L2::cache_hint.b32 [%0], %1, %2;" ::"l"(box), "r"(value), "l"(POLICY(MP)));
+#elif NVIDIA >= 80 && NARROW_CARRIES
+    __asm__ volatile("st.relaxed.gpu.global.L2::cache_hint.b32 [%0], %1, %2;" ::"l"(box), "r"(value), "l"(keep_in_cache()));
 #else
     *(volatile global Carry *)box = value;
 #endif
@@ -115,9 +116,9 @@ FN void post(global Carry *box, Carry value) {
 FN Carry peek(global Carry *box) {
 #if AMD
     return __atomic_load_n(box, __ATOMIC_RELAXED);
-#elif defined(MP)
-    int value;
-    __asm__ volatile("ld.relaxed.gpu.global.L2::cache_hint.b32 %0, [%1], %2;" : "=r"(value) : "l"(box), "l"(POLICY(MP)));
+#elif NVIDIA >= 80 && NARROW_CARRIES
+    Carry value;
+    __asm__ volatile("ld.relaxed.gpu.global.L2::cache_hint.b32 %0, [%1], %2;" : "=r"(value) : "l"(box), "l"(keep_in_cache()));
     return value;
 #else
     return *(volatile global Carry *)box;

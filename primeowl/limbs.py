@@ -11,23 +11,31 @@ def _view(address: int, size: int) -> NDArray[np.uint8]:
     return np.frombuffer(memoryview((ctypes.c_char * size).from_address(address)), np.uint8)
 
 
-def from_bytes(data: bytes | memoryview) -> mpz:
+def load(target: xmpz, data: bytes | memoryview) -> None:
     source = np.frombuffer(data, np.uint8)
-    value = xmpz(0)
-    count = source.size // value.limb_size + 1
-    limbs = _view(value.limbs_write(count), count * value.limb_size)
+    count = source.size // target.limb_size + 1
+    limbs = _view(target.limbs_write(count), count * target.limb_size)
     limbs[: source.size] = source
     limbs[source.size :] = 0
-    value.limbs_finish(count)
+    target.limbs_finish(count)
+
+
+def store(number: xmpz, target: NDArray[np.uint8]) -> None:
+    used = (number.bit_length() + 7) // 8
+    if number < 0 or used > target.size:
+        raise OverflowError(f"the value does not fit in {target.size} bytes")
+    target[:used] = _view(number.limbs_read(), used)
+    target[used:] = 0
+
+
+def from_bytes(data: bytes | memoryview) -> mpz:
+    value = xmpz(0)
+    load(value, data)
     return mpz(value)
 
 
 def to_array(value: int | mpz, size: int) -> NDArray[np.uint8]:
     """`value`, which must not be negative, in exactly `size` bytes."""
-    number = xmpz(value)
-    used = (number.bit_length() + 7) // 8
-    if number < 0 or used > size:
-        raise OverflowError(f"the value does not fit in {size} bytes")
-    result = np.zeros(size, np.uint8)
-    result[:used] = _view(number.limbs_read(), used)
+    result = np.empty(size, np.uint8)
+    store(xmpz(value), result)
     return result

@@ -20,7 +20,7 @@ FN Elem load(global const Elem *data, size_t index) {
 }
 
 FN void store(global Elem *data, size_t index, Elem a) {
-    stream_out16((global ulong2 *)data + index, as_ulong2((long2)(a.big.re, a.big.im)));
+    ((global long2 *)data)[index] = (long2)(a.big.re, a.big.im);
     ((global uint2 *)data)[2 * PLANE + index] = (uint2)(a.small.re, a.small.im);
 }
 
@@ -65,8 +65,13 @@ FN Elem product(Elem within_2u, Elem reduced) {
     return (Elem){product61(within_2u.big, reduced.big), mul31(within_2u.small, doubled31(reduced.small))};
 }
 
-FN Elem square(Elem reduced) { return (Elem){square61(reduced.big), square31(reduced.small)}; }
-FN Elem square_minus(Elem reduced, Elem c) { return sub(square(reduced), c); }
+FN Elem square(Elem reduced) { return (Elem){square_plus61(reduced.big, (Gf61){0, 0}), square31(reduced.small)}; }
+
+// Both reduced, to reduced.
+FN Elem square_minus(Elem a, Elem c) {
+    Gf31 small = square31(a.small);
+    return (Elem){square_plus61(a.big, (Gf61){-c.big.re, -c.big.im}), {sub31(small.re, c.small.re), sub31(small.im, c.small.im)}};
+}
 
 FN Elem scaled(Elem a, Real c) {
     return (Elem){{scale61(a.big.re, c.big), scale61(a.big.im, c.big)}, {scale31(a.small.re, c.small), scale31(a.small.im, c.small)}};

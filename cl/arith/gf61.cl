@@ -62,9 +62,10 @@ FN Gf61 product61(Gf61 a, Gf61 b) {
     return (Gf61){total61(cross61(cross61(0, a.re, b.re), -a.im, b.im)), total61(cross61(cross61(0, a.re, b.im), a.im, b.re))};
 }
 
-// Reduced to reduced.
-FN Gf61 square61(Gf61 a) {
-    return (Gf61){total61(cross61(0, a.re + a.im, reduce61(a.re - a.im))), total61(cross61(0, 2 * a.re, a.im))};
+// a^2 + c. Both reduced, to reduced.
+FN Gf61 square_plus61(Gf61 a, Gf61 c) {
+    long2 re = cross61((long2)(c.re, 0), a.re + a.im, reduce61(a.re - a.im)), im = cross61((long2)(c.im, 0), 2 * a.re, a.im);
+    return (Gf61){total61(re), total61(im)};
 }
 
 // Times the eighth root of unity, 2^30 (1 - i). Lazy to within 2u.

@@ -50,7 +50,9 @@ def _file(name: str) -> str:
 
 
 def _defined(constants: Constants) -> str:
-    return "".join(f"#define {name} {value + 0 if isinstance(value, int) else value}\n" for name, value in constants.items())
+    return "".join(
+        f"#define {name} {value + 0 if isinstance(value, int) else value}\n" for name, value in constants.items()
+    )
 
 
 def _instance(template: str, constants: Constants) -> str:
@@ -85,12 +87,11 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
         "SLICE_BYTES": slice_bytes,
         "WORD_TYPE": "int" if plan.word_bytes == 4 else "long",
         "CARRY_TYPE": "int" if plan.narrow_carries else "long",
+        "NARROW_CARRIES": plan.narrow_carries,
         "PLAIN_GROUP": PLAIN_GROUP,
         "ERROR_SLOTS": ERROR_SLOTS,
         "CHUNK": CHUNK,
     }
-    tweaks = {"LEAN": 0, "DYN": 0, "SMID": 0, "PF": '""', **dict(plan.tweaks)}
-    constants.update(tweaks)
     for name, tile, own in (("CARRY", plan.carry, twiddles.carry_own), ("SQUARE", plan.square, twiddles.square_own)):
         constants[f"{name}_OWN"] = own
         constants[f"{name}_NEAR"] = max(1, own * plan.near_tables * (1 if plan.conjugate_inverts else 2))

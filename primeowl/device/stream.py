@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ DriverError = cl.Error
 _BATCH_LAUNCHES = 100  # a full queue makes NVIDIA's driver spin
 _BATCHES_IN_FLIGHT = 3
 _READ_ATTEMPTS = 3
+WRITES_IN_FLIGHT = 2
 
 
 class Launch:
@@ -56,7 +58,9 @@ class Stream:
         text, options = source.program_source(plan), {self._options_of(tile) for tile in (plan.carry, plan.square)}
         self._programs = {chosen: build(self._context, device, text, chosen) for chosen in options}
         # A CPU can take seconds over a launch, and the watchdog times each wait.
-        self._batch_limit = _BATCH_LAUNCHES if device.target.is_gpu else max(1, min(_BATCH_LAUNCHES, 2**24 // plan.words))
+        self._batch_limit = (
+            _BATCH_LAUNCHES if device.target.is_gpu else max(1, min(_BATCH_LAUNCHES, 2**24 // plan.words))
+        )
         self._batch_weight = 0
         self._batches: deque[cl.Event] = deque()
         self._uploads: list[cl.Event] = []
@@ -80,8 +84,9 @@ class Stream:
         return cl.Buffer(self._context, flags, hostbuf=np.ascontiguousarray(values))
 
     def write(self, buffer: Buffer, values: NDArray[Any]) -> None:
+        """`values` must not change until WRITES_IN_FLIGHT more writes have been queued."""
         # Dropping an upload's event blocks until it is done, out of the watchdog's sight.
-        if len(self._uploads) > 1:
+        if len(self._uploads) == WRITES_IN_FLIGHT:
             wait(self._uploads[0], self._device)
             del self._uploads[0]
         self._uploads.append(cl.enqueue_copy(self.queue, buffer, values, is_blocking=False))
@@ -89,12 +94,20 @@ class Stream:
     def copy(self, destination: Buffer, origin: Buffer) -> None:
         self.queued(cl.enqueue_copy(self.queue, destination, origin), 1)
 
-    def read(self, buffer: Buffer, count: int) -> NDArray[np.uint64]:
-        """The first `count` longs, read again until they match a sum that the device made."""
-        values = np.empty(count, np.uint64)
+    def gather(self, destination: Buffer, origin: Buffer, spans: Iterable[tuple[int, int]]) -> None:
+        """Copy spans of longs, each a start and a length, end to end."""
+        at = 0
+        for start, length in spans:
+            cl.enqueue_copy(
+                self.queue, destination, origin, src_offset=8 * start, dst_offset=8 * at, byte_count=8 * length
+            )
+            at += length
+
+    def read(self, buffer: Buffer, values: NDArray[np.uint64]) -> NDArray[np.uint64]:
+        """Fill `values`, and again until they match a sum that the device made."""
         for _ in range(_READ_ATTEMPTS):
             seed = time.perf_counter_ns() | 1
-            self._sum64.set(buffer, count, self._sums, np.uint64(seed))()
+            self._sum64.set(buffer, values.size, self._sums, np.uint64(seed))()
             self.finish()
             self._fetch(values, buffer)
             self._fetch(self._partial_sums, self._sums)
@@ -111,7 +124,7 @@ class Stream:
             self._batch_weight = 0
             self._batches.append(event)
             if len(self._batches) >= _BATCHES_IN_FLIGHT:
-                wait(self._batches.popleft(), self._device)
+                wait(self._batches.popleft(), self._device, more_queued=self._device.target.is_gpu)
 
     def finish(self) -> None:
         wait(cl.enqueue_marker(self.queue), self._device)

@@ -29,10 +29,13 @@ class Stopwatch:
         return self._seconds
 
 
-def wait(event: cl.Event, device: Device) -> None:
-    """Return once `event` is complete. Polls, because finish() spins a core on NVIDIA and cannot time out."""
+def wait(event: cl.Event, device: Device, *, more_queued: bool = False) -> None:
+    """Return once `event` is complete. Polls, because finish() spins a core on NVIDIA and cannot time out.
+
+    With `more_queued`, oversleeping does not idle the device, so it polls less often.
+    """
     limit = GPU_LIMIT_SECONDS if device.target.is_gpu else CPU_LIMIT_SECONDS
-    stopwatch = Stopwatch()
+    stopwatch, shortest = Stopwatch(), _LONGEST_PAUSE / 4 if more_queued else _SHORTEST_PAUSE
     try:
         if (queue := event.command_queue) is not None:
             queue.flush()
@@ -40,7 +43,7 @@ def wait(event: cl.Event, device: Device) -> None:
             waited = stopwatch.read()
             if waited > limit:
                 raise DeviceHungError(f"No answer from {device} for {limit:g} s. Check its cooling, clocks and driver.")
-            time.sleep(min(max(waited * _PAUSE_SHARE, _SHORTEST_PAUSE), _LONGEST_PAUSE))
+            time.sleep(min(max(waited * _PAUSE_SHARE, shortest), _LONGEST_PAUSE))
     except cl.Error as error:
         raise DeviceError(f"Lost {device}: {error}") from error
     if status < 0:

@@ -10,14 +10,15 @@ from itertools import count as naturals
 from typing import Concatenate, ParamSpec, TypeVar
 
 import numpy as np
-from gmpy2 import bit_mask, mpz
+from gmpy2 import mpz
+from numpy.typing import NDArray
 
-from primeowl import limbs
 from primeowl.device.discover import Device
 from primeowl.device.stream import Buffer, DriverError, Launch, Stream
+from primeowl.device.transfer import Transfer
 from primeowl.engine.api import EngineInfo, Reg
 from primeowl.errors import DeviceError
-from primeowl.transform import layout, packed, weights
+from primeowl.transform import layout, weights
 from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.plan import ERROR_SLOTS, PLAIN_GROUP, Plan
 from primeowl.transform.twiddles import TwiddleLayout
@@ -52,7 +53,6 @@ class OpenCLEngine:
         self.info = EngineInfo(
             self._arithmetic.NAME, plan.words, plan.spec, device.name, device.driver, device.target.is_gpu
         )
-        self._modulus = bit_mask(exponent)
         self._registers: dict[Reg, Buffer] = {}
         self._names = naturals()
         self._prepared: Reg | None = None  # whose spectrum is at hand
@@ -84,10 +84,9 @@ class OpenCLEngine:
         mailboxes = stream.table(np.full(run_count // plan.walk, empty, f"i{plan.carry_bytes}"))
         words, carries = stream.allocate(plan.words * plan.word_bytes), stream.allocate(run_count * plan.carry_bytes)
         self._spectrum = stream.allocate(plan.register_bytes)
-        self._chunks = packed.chunk_count(exponent)
-        self._number = stream.allocate(8 * self._chunks * (packed.CHUNK + 1))
+        self._transfer = Transfer(stream, exponent)
         self._worst_errors = stream.table(np.zeros(ERROR_SLOTS, np.uint32))
-        self._arrivals = stream.table(np.zeros(128, np.uint32))
+        self._arrivals = stream.table(np.zeros(1, np.uint32))
         self._targets = stream.allocate(8 * _RESIDENT_STEPS)
 
         def square_kernel(name: str) -> Launch:
@@ -102,17 +101,17 @@ class OpenCLEngine:
         def plain_kernel(name: str, items: int, *arguments: object, start: int = 0) -> Launch:
             return Launch(stream, name, items // PLAIN_GROUP).set(*arguments, start=start)
 
-        lean = "LEAN" in dict(plan.tweaks)
-        if lean and plan.resident:
-            carry_kernel0 = carry_kernel
-            carry_kernel = lambda name, *a: carry_kernel0("to_words" if name == "carry_pass" else name, *a)
-            square_kernel = lambda name: None
-        self._square, self._prepare, self._multiply = map(square_kernel, ("square_pass",) * 3 if lean else ("square_pass", "prepare_pass", "multiply_pass"))
+        self._square, self._prepare, self._multiply = map(
+            square_kernel, ("square_pass", "prepare_pass", "multiply_pass")
+        )
         self._carry = carry_kernel("carry_pass", plan.carry_groups, product_columns, mailboxes)
         self._to_words = carry_kernel("to_words", plan.carry_tiles, register_columns, carries)
         self._from_words = carry_kernel("from_words", plan.carry_tiles, register_columns, carries, 1)
-        self._unpack = plain_kernel("unpack", plan.words, words, carries, places, self._number, exponent)
-        self._pack = plain_kernel("pack", self._chunks, words, carries, places, self._number, exponent, previous_places)
+        number = self._transfer.number
+        self._unpack = plain_kernel("unpack", plan.words, words, carries, places, number, exponent)
+        self._pack = plain_kernel(
+            "pack", self._transfer.chunks, words, carries, places, number, exponent, previous_places
+        )
 
         # The launches before and after the square pass.
         self._before: list[Launch] = []
@@ -139,20 +138,19 @@ class OpenCLEngine:
 
     @_driver_errors
     def set(self, dst: Reg, value: int | mpz) -> None:
-        if not 0 <= value < self._modulus:
-            value %= self._modulus
-        self._stream.write(self._number, limbs.to_array(value, self.exponent // 64 * 8 + 16))
+        self._transfer.send(value)
         self._unpack()
         self._from_words.set(self._written(dst))()
 
     @_driver_errors
     def get(self, src: Reg) -> mpz:
-        self._to_words.set(self._registers[src])()
-        self._pack()
-        return packed.number_of(self._stream.read(self._number, self._chunks * (packed.CHUNK + 1)), self.exponent)
+        self._pack_register(src)
+        return self._transfer.receive()
 
+    @_driver_errors
     def res64(self, src: Reg) -> int:
-        return int(self.get(src) & (2**64 - 1))
+        self._pack_register(src)
+        return self._transfer.receive_low_bits()
 
     @_driver_errors
     def copy(self, dst: Reg, src: Reg) -> None:
@@ -209,7 +207,7 @@ class OpenCLEngine:
 
     @_driver_errors
     def roundoff(self) -> float:
-        worst = self._stream.read(self._worst_errors, ERROR_SLOTS // 2).view(np.uint32).max()
+        worst = self._stream.read(self._worst_errors, np.empty(ERROR_SLOTS // 2, np.uint64)).view(np.uint32).max()
         self._stream.write(self._worst_errors, np.zeros(ERROR_SLOTS, np.uint32))
         return self._arithmetic.roundoff(int(worst))
 
@@ -223,6 +221,10 @@ class OpenCLEngine:
         vars(self).clear()
         vars(self).update(kept)
 
+    def _pack_register(self, src: Reg) -> None:
+        self._to_words.set(self._registers[src])()
+        self._pack()
+
     def _written(self, reg: Reg) -> Buffer:
         if self._prepared == reg:
             self._prepared = None
@@ -233,7 +235,7 @@ class OpenCLEngine:
         data = self._written(reg)
         return [launch.set(data) for launch in (*self._before, product, *self._after)]
 
-    def _square_resident(self, reg: Reg, count: int, targets: np.ndarray | None) -> None:
+    def _square_resident(self, reg: Reg, count: int, targets: NDArray[np.uint32] | None) -> None:
         limit = max(1, min(_RESIDENT_STEPS, _RESIDENT_WORDS // self.plan.words))
         self._square_many.set(self._written(reg))
         for done in range(0, count, limit):

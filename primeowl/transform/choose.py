@@ -12,7 +12,7 @@ _SMALLEST, _FINE_FROM = 1 << 11, 1 << 19  # words
 _LARGEST = {"fp64": 88 << 20, "int": 42 << 20}  # leaves a larger size for the largest exponent to move to
 # Sizes in each octave, in sixteenths of its start. The integer fields have no roots of order 5, 11 or 13.
 _COARSE_STEPS = (16, 24)
-_FINE_STEPS = {"fp64": (16, 18, 20, 22, 24, 26, 28, 30), "int": (16, 18, 21, 24, 28)}
+_FINE_STEPS = {"fp64": (16, 18, 20, 22, 24, 26, 28, 30), "int": (16, 18, 24, 28)}
 _FEW, _MANY = 4, 12  # plans of one size
 _NEXT_SIZE_SLACK = 1.15  # a slightly larger size with simpler factors can be the faster one
 
@@ -41,7 +41,9 @@ def candidates(
     wide: bool = False,
 ) -> list[Plan]:
     """Likeliest fastest first; none where the kernels do not apply. `fft` yields to a larger `min_words`."""
-    if (arithmetic == "fp64" and not target.has_fp64) or (path is Path.VENDOR and not gpu_shapes.has_vendor_path(target)):
+    if (arithmetic == "fp64" and not target.has_fp64) or (
+        path is Path.VENDOR and not gpu_shapes.has_vendor_path(target)
+    ):
         return []
 
     def holds(words: int) -> bool:
@@ -49,7 +51,9 @@ def candidates(
         return words >= min_words and limits.min_exponent(words) <= exponent <= most
 
     def plans_of(words: int) -> list[Plan]:
-        narrow = arithmetic == "fp64" and exponent <= limits.max_exponent(arithmetic, words, careful=careful, narrow_carries=True)
+        narrow = arithmetic == "fp64" and exponent <= limits.max_exponent(
+            arithmetic, words, careful=careful, narrow_carries=True
+        )
         if cpu_shapes.applies(target, arithmetic, path):
             plans = cpu_shapes.plans(target, words)
         else:
@@ -72,7 +76,7 @@ def candidates(
         plans = plans_of(words)
         if not found:
             found += plans[: _MANY if wide else _FEW]
-        elif wide or plans and plans[0].odd_part < found[0].odd_part:
+        elif wide or (plans and plans[0].odd_part < found[0].odd_part):
             found += plans[: _FEW if wide else 1]
     return found if path is not Path.CONSERVATIVE else found[:1]
 

@@ -42,7 +42,9 @@ def _tails(a: Doubles, b: Doubles) -> Doubles:
 def _split_roots(count: int, step: int, order: int) -> Doubles:
     """[cosine or sine][head or tail][i] for i * step."""
     with gmpy2.context(precision=_PRECISION):
-        return np.array([_split(part) for part in zip(*(_precise_root(i * step, order) for i in range(count)), strict=True)])
+        return np.array(
+            [_split(part) for part in zip(*(_precise_root(i * step, order) for i in range(count)), strict=True)]
+        )
 
 
 @functools.lru_cache(maxsize=8)
@@ -62,7 +64,10 @@ def _dot(a: Doubles, b: Doubles, c: Doubles, d: Doubles) -> Doubles:
 def roots(powers: Indices, order: int, divisor: int = 1) -> NDArray[Any]:
     step = math.isqrt(order) + 1
     coarse, fine = np.divmod(powers % order, step)
-    (cos_a, sin_a), (cos_b, sin_b) = _split_roots(step, step, order)[..., coarse], _split_roots(step, 1, order)[..., fine]
+    (cos_a, sin_a), (cos_b, sin_b) = (
+        _split_roots(step, step, order)[..., coarse],
+        _split_roots(step, 1, order)[..., fine],
+    )
     return (_dot(cos_a, cos_b, -sin_a, sin_b) - 1j * _dot(sin_a, cos_b, cos_a, sin_b)) / divisor
 
 

@@ -72,7 +72,9 @@ def _first_powers(base: Complex, count: int, bits: int) -> Indices:
 def _field_roots(powers: Indices, order: int, divisor: int, bits: int) -> Complex:
     step, root = math.isqrt(order) + 1, root_of_unity(order, bits)
     coarse, fine = np.divmod(powers % order, step)
-    a = _product(_first_powers(_power(root, step, bits), step, bits), pow(divisor, -1, (1 << bits) - 1), bits)[:, coarse]
+    a = _product(_first_powers(_power(root, step, bits), step, bits), pow(divisor, -1, (1 << bits) - 1), bits)[
+        :, coarse
+    ]
     b = _first_powers(root, step, bits)[:, fine]
     return _mul((a[0], a[1]), (b[0], b[1]), bits)
 

@@ -10,7 +10,6 @@ from primeowl.transform.plan import Plan
 from primeowl.transform.target import Path, Target
 from primeowl.transform.tile import Tile
 
-_LARGEST_ODD_RADIX = 15
 _TURNS = {"fp64": (1, 2, 4), "int": (1, 3, 6)}
 _MOST_RESIDENT_TILES = 1200  # beyond this the time between launches hardly counts
 _LARGEST_RESIDENT_INT = 1 << 19  # words; both passes of the integer arithmetic overflow the instruction cache
@@ -35,8 +34,8 @@ def _radices(length: int, lines: int, values: int) -> tuple[int, ...] | None:
     if radices[0] < 2 or length % radices[0] or length <= radices[0]:
         return None
     rest = length // radices[0]
-    while rest > 1.25 * values and not (rest % 2 and rest <= _LARGEST_ODD_RADIX):
-        radices.insert(0, math.gcd(rest, values) if rest % 2 == 0 else 7)
+    while rest > 1.25 * values and rest % 2 == 0:
+        radices.insert(0, math.gcd(rest, values))
         rest //= radices[0]
     return (rest, *radices)
 
@@ -93,7 +92,7 @@ def _with_layout(shape: Plan) -> Plan:
 
 
 def _fitted(shape: Plan, target: Target) -> Plan | None:
-    """Within the device's local memory and registers. Fewer turns are faster, but more groups at once are faster still."""
+    """Within the device's local memory and registers. Fewer turns are faster, but less so than more groups."""
     choices = itertools.product((shape.near_tables, False), _TURNS[shape.arithmetic])
     options = [replace(shape, near_tables=near, turns=turns) for near, turns in choices]
     if not (options := [plan for plan in options if plan.local_bytes <= occupancy.group_local_bytes(plan, target)]):
@@ -101,6 +100,8 @@ def _fitted(shape: Plan, target: Target) -> Plan | None:
     plan = max(options, key=lambda plan: min(occupancy.groups_at_once(plan, plan.carry, target), 2))
     if not plan.architecture.startswith("sm_"):
         return plan
+    if plan.arithmetic == "int" and plan.turns == 1 and occupancy.starves_cache(plan, target):
+        plan = replace(plan, turns=3)
     carry, square = (
         replace(tile, registers=occupancy.register_limit(plan, tile, target)) for tile in (plan.carry, plan.square)
     )
@@ -111,7 +112,9 @@ def _with_walk(plan: Plan, target: Target) -> Plan:
     """Walking saves the portable path most of a pass. Where groups may wait, it pays only for a single line."""
     slots = occupancy.groups_at_once(plan, plan.carry, target) * target.compute_units
     walk = math.gcd(1 << max(round(math.log2(plan.carry_tiles / slots)), 0), plan.carry_tiles, 8)
-    if plan.path is Path.CONSERVATIVE or (plan.waits and (plan.carry.lines > 1 or plan.arithmetic == "int" or walk < 8)):
+    if plan.path is Path.CONSERVATIVE or (
+        plan.waits and (plan.carry.lines > 1 or plan.arithmetic == "int" or walk < 8)
+    ):
         return plan
     walking = replace(plan, walk=walk)
     return walking if walking.local_bytes <= occupancy.group_local_bytes(plan, target) else plan

@@ -26,7 +26,9 @@ def _unit_local_bytes(plan: Plan, target: Target) -> int:
 
 
 def group_local_bytes(plan: Plan, target: Target) -> int:
-    return _unit_local_bytes(plan, target) - _RESERVED_BYTES if plan.architecture.startswith("sm_") else target.local_bytes
+    return (
+        _unit_local_bytes(plan, target) - _RESERVED_BYTES if plan.architecture.startswith("sm_") else target.local_bytes
+    )
 
 
 def _registers_each(groups: int, tile: Tile) -> int:
@@ -54,8 +56,16 @@ def groups_at_once(plan: Plan, tile: Tile, target: Target) -> int:
         _unit_local_bytes(plan, target) // (local_bytes + _RESERVED_BYTES),
         math.ceil(_tiles(plan, tile) / target.compute_units),
     )
-    fitting = (groups for groups in range(2, most + 1) if _registers_each(groups, tile) >= wanted * (0.6 if groups == 2 else 1))
+    fitting = (
+        groups for groups in range(2, most + 1) if _registers_each(groups, tile) >= wanted * (0.6 if groups == 2 else 1)
+    )
     return max(fitting, default=1)
+
+
+def starves_cache(plan: Plan, target: Target) -> bool:
+    """Local memory is taken from NVIDIA's first-level cache, through which the loads pass."""
+    used = groups_at_once(plan, plan.carry, target) * plan.tile_local_bytes(plan.carry)
+    return used > 0.72 * _unit_local_bytes(plan, target)
 
 
 def register_limit(plan: Plan, tile: Tile, target: Target) -> int:
@@ -64,22 +74,27 @@ def register_limit(plan: Plan, tile: Tile, target: Target) -> int:
 
 def estimate(plan: Plan, target: Target) -> float:
     """Microseconds a squaring, on a Hopper card with the target's number of multiprocessors."""
-    exact = plan.arithmetic == "int"
-    line_cost = {1: 1.25, 2: 1.0, 4: 1.0} if exact else {1: 1.5 if plan.walk > 1 else 1.8, 2: 1.3, 4: 1.1}
     total = 2 + plan.resident / 200 if plan.resident else 8.0
-    for tile, tiles, factor in (
-        (plan.carry, plan.carry_tiles, line_cost[plan.carry.lines]),
-        (plan.square, plan.square_tiles, 1.0),
-    ):
-        groups = groups_at_once(plan, tile, target)
-        work = factor * (1 + len(tile.radices)) / 4 * (1 + 0.04 * (plan.turns - 1)) * (4 if exact else 1)
-        spills = max(1.0, _wanted_registers(plan, tile) / _registers_each(groups, tile))
-        work *= spills ** (0.5 if tile is plan.carry else 1.6)
-        # A multiprocessor needs several groups, and about 8192 values, to keep all of its units busy.
-        share = max(1.0, tiles / target.compute_units)
-        busy = min(1.0, min(groups, share) * tile.size / (512 * FULL_VALUES[plan.arithmetic])) ** 0.5
-        overlap = 1 + 0.1 / groups if exact else 0.7 + 0.9 / min(groups, share)
-        total += work * (0.2 * tile.held + tile.size / 750 * overlap / busy * share)
+    total += _pass_estimate(plan, plan.carry, target) + _pass_estimate(plan, plan.square, target)
     if not plan.waits:
         total *= 1 + 0.3 / plan.walk
-    return total + (plan.middle > 1) * plan.register_bytes / 6e5 * 132 / target.compute_units
+    if plan.middle > 1:
+        total += plan.register_bytes / (2000 if plan.arithmetic == "int" else 4500) / target.compute_units
+    return total
+
+
+def _pass_estimate(plan: Plan, tile: Tile, target: Target) -> float:
+    carries, groups = tile is plan.carry, groups_at_once(plan, tile, target)
+    share = max(1.0, (plan.carry_tiles if carries else plan.square_tiles) / target.compute_units)
+    together = min(groups, share)
+    if plan.arithmetic == "int":  # bound by its instructions
+        factor = 3.8 * (1.2 if tile.lines == 1 else 1) * (1 if together > 1 else 1.1 if carries else 1.3)
+    else:  # bound by short runs, by carries, and by how well groups overlap
+        line_cost = {1: 1.5 if plan.walk > 1 else 1.8, 2: 1.4, 4: 1.1}[tile.lines] if carries else 1
+        factor = line_cost * (0.7 + 0.9 / together)
+    factor *= (1 + len(tile.radices)) / 4 * (1 + 0.02 * (plan.turns - 1))
+    if not (carries and plan.arithmetic == "int"):
+        spills = max(1.0, _wanted_registers(plan, tile) / _registers_each(groups, tile))
+        factor *= spills ** (0.5 if carries else 1.6)
+    busy = min(1.0, together * tile.size / (512 * FULL_VALUES[plan.arithmetic])) ** 0.5
+    return float(0.3 * tile.held + factor * tile.size * share / 750 / busy)

@@ -23,7 +23,7 @@ def size_name(words: int) -> str:
 
 @dataclass(frozen=True)
 class Plan:
-    """The words are packed in pairs as a complex matrix. The carry pass transforms its columns, the square pass its rows."""
+    """Pairs of words form a complex matrix. The carry pass transforms its columns, and the square pass its rows."""
 
     arithmetic: str  # "fp64" or "int"
     path: Path
@@ -40,7 +40,6 @@ class Plan:
     near_tables: bool = False  # a tile's own twiddles wait in local memory
     resident: int = 0  # groups that stay on the device for many squarings in one launch; 0 for a launch a pass
     architecture: str = ""  # on a vendor path, "sm_90" or "gfx1100"
-    tweaks: tuple[tuple[str, str], ...] = ()
 
     @property
     def rows(self) -> int:
@@ -127,7 +126,7 @@ class Plan:
             return 0
         carry, square = self.tile_local_bytes(self.carry), self.tile_local_bytes(self.square)
         if self.resident:  # the passes share only their shelf
-            return carry + square - min(map(self._shelf_bytes, (self.carry, self.square))) + 8 * self.square_tiles
+            return carry + square - min(map(self._shelf_bytes, (self.carry, self.square))) + 128
         return max(carry, square)
 
     def min_exponent(self) -> int:

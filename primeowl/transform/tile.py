@@ -17,7 +17,9 @@ class Tile:
     registers: int = 0  # the most that NVIDIA's compiler may give each
 
     def __str__(self) -> str:
-        return f"{'.'.join(map(str, self.radices))}x{self.lines}/{self.group}" + (f"r{self.registers}" if self.registers else "")
+        return f"{'.'.join(map(str, self.radices))}x{self.lines}/{self.group}" + (
+            f"r{self.registers}" if self.registers else ""
+        )
 
     @property
     def length(self) -> int:

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.plan import Plan
 
-
 _COLUMN_FIELDS = (("weight", "<i8"), ("room", "<i4"), ("bits", "<i4"))
 
 

@@ -66,7 +66,7 @@ def transcript(engine):
     values = []
     for step in steps:
         step()
-        values.append((engine.get(x), engine.res64(y)))
+        values.append((engine.get(x), engine.res64(x), engine.res64(y)))
     return values
 
 
@@ -108,7 +108,7 @@ def test_a_damaged_readback_is_read_again(device, monkeypatch, damage, damaged_r
     def faulty_fetch(values, buffer):
         fetch(values, buffer)
         fetches.append(buffer)
-        if len(fetches) <= 2 * damaged_reads and buffer is engine._number:
+        if len(fetches) <= 2 * damaged_reads and buffer is engine._transfer.number:
             damage(values)
 
     monkeypatch.setattr(engine._stream, "_fetch", faulty_fetch)

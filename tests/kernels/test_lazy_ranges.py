@@ -22,6 +22,7 @@ CALLS = {
     "untwiddled": "v[0] = mul_conjugate(v[0], as_factor(v[1]));",
     "multiplied": "v[0] = product(v[0], v[1]);",
     "squared": "v[0] = square(v[0]);",
+    "lessened": "v[0] = square_minus(v[0], v[1]);",
     "reduced": "v[0] = reduce(v[0]);",
     **{f"radix{radix}": f"dft{radix}(v);" for radix in RADICES},
 }
@@ -80,7 +81,14 @@ def assert_congruent_within(got, expected, units):
 
 @pytest.mark.parametrize(
     ("name", "units", "expected"),
-    [("twiddled", 6, times), ("untwiddled", 6, lambda a, b: times(a, (b[0], -b[1], b[2], -b[3]))), ("multiplied", 2, times), ("squared", 1, lambda a, _: times(a, a)), ("reduced", 6, lambda a, _: a)],
+    [
+        ("twiddled", 6, times),
+        ("untwiddled", 6, lambda a, b: times(a, (b[0], -b[1], b[2], -b[3]))),
+        ("multiplied", 2, times),
+        ("squared", 1, lambda a, _: times(a, a)),
+        ("lessened", 1, lambda a, b: [x - y for x, y in zip(times(a, a), b, strict=True)]),
+        ("reduced", 6, lambda a, _: a),
+    ],
 )
 def test_results_are_reduced(call, name, units, expected):
     generator = random.Random(name)

@@ -24,7 +24,7 @@ def largest_step(arithmetic, low, high):
 
 def test_neighbouring_sizes_are_close():
     assert largest_step("fp64", 2 * M, 20 * M) <= 1.125
-    assert largest_step("int", M, 12 * M) <= 1.17
+    assert largest_step("int", M, 12 * M) < 1.35
 
 
 @pytest.mark.parametrize("arithmetic", ["fp64", "int"])
