@@ -23,14 +23,16 @@ typedef struct {
     local Slice *shelf;
     local Column *columns;
     local Carry *handed_on;
+    local uint2 *target;  // the bit to subtract, if any: see subtract_bit()
     TwoWays tables;
 } CarrySpace;
 
-// The barrier of the first exchange comes before the first use of the twiddles.
+// The barrier of the first exchange comes before the first use of the twiddles, the columns and the target.
 #define CARRY_SPACE(name, job, workspace) \
     local Column name##_columns[NEAR_TABLES ? 2 * TILE_COLUMNS : 1]; \
     local Carry name##_handed_on[NEAR_TABLES && WALK > 1 ? ROWS : 1]; \
-    CarrySpace name = {workspace.shelf, name##_columns, name##_handed_on, \
+    local uint2 name##_target; \
+    CarrySpace name = {workspace.shelf, name##_columns, name##_handed_on, &name##_target, \
                        fetch_twiddles(job.roots, CARRY_ROOTS, 0, CARRY_OWN, workspace.near, CARRY_GROUP)}
 
 FN void fetch_columns(CarryJob job, CarrySpace space, uint tile) {
@@ -126,7 +128,7 @@ FN void finish_tile(CarryJob job, CarrySpace space, uint tile, uint slot, uint s
 
 // Takes the `walk` tiles of a slot through the pass. Without `wait`, it leaves the first as words, and the last
 // one's carries in their buffer.
-FN void carry_tiles(CarryJob job, CarrySpace space, uint slot, int walk, bool wait, bool watch, uint2 target) {
+FN void carry_tiles(CarryJob job, CarrySpace space, uint slot, int walk, bool wait, bool watch) {
 #if NEAR_TABLES
     local Carry *handed_on = space.handed_on;
 #else
@@ -148,10 +150,10 @@ FN void carry_tiles(CarryJob job, CarrySpace space, uint slot, int walk, bool wa
             carry_last_take(u, v, round);
             carry_last_inward(u, space.tables.in, round, 0);
             // Two copies: the usual one does no work for the watch, and neither puts off sending its carries.
-            if (watch) {
+            if (watch || WATCH_IS_CHEAP) {
                 carry_along(&runs, outgoing, u, inverse, true, &worst);
                 if (step == walk - 1) send_carries(job.carries, slot, outgoing, unit, wait);
-                subtract_bit(&runs, target, forward, tile, unit);
+                subtract_bit(&runs, *space.target, forward, tile, unit);
             } else {
                 carry_along(&runs, outgoing, u, inverse, false, &worst);
                 if (step == walk - 1) send_carries(job.carries, slot, outgoing, unit, wait);
@@ -188,14 +190,16 @@ FN void carry_tiles(CarryJob job, CarrySpace space, uint slot, int walk, bool wa
 KERNEL(CARRY_GROUP) carry_pass(CARRY_PARAMETERS, uint watch, uint2 target) {
     WORKSPACE(workspace, CARRY_SHELF, CARRY_NEAR);
     CARRY_SPACE(space, CARRY_JOB, workspace);
-    carry_tiles(CARRY_JOB, space, get_group_id(0), WALK, WAITS, watch, target);
+    if (WORK_ITEM == 0) *space.target = target;
+    carry_tiles(CARRY_JOB, space, get_group_id(0), WALK, WAITS, watch);
 }
 
 // Every tile to words and carries; the data stays as it is.
 KERNEL(CARRY_GROUP) to_words(CARRY_PARAMETERS) {
     WORKSPACE(workspace, CARRY_SHELF, CARRY_NEAR);
     CARRY_SPACE(space, CARRY_JOB, workspace);
-    carry_tiles(CARRY_JOB, space, get_group_id(0), 1, false, true, NO_TARGET);
+    if (WORK_ITEM == 0) *space.target = NO_TARGET;
+    carry_tiles(CARRY_JOB, space, get_group_id(0), 1, false, true);
 }
 
 // Words and carries to every `walk`-th tile.

@@ -27,12 +27,12 @@ KERNEL(CARRY_GROUP) square_many(CARRY_PARAMETERS, global const uint2 *row_pairs,
             if (SQUARE_TILES <= RESIDENT) break;
             sync_twiddles();
         }
+        if (WORK_ITEM == 0) *carry_space.target = lucas ? targets[step - first] : NO_TARGET;
         sync_launch(arrivals, (2 * step + 1) * RESIDENT);
 
         // The first slot waits for the last, so its group can take no other.
         LOOP for (uint slot = group; slot < CARRY_GROUPS; slot += RESIDENT - 1) {
-            uint2 target = lucas ? targets[step - first] : NO_TARGET;
-            carry_tiles(CARRY_JOB, carry_space, opaque(slot), WALK, true, lucas || step == first, target);
+            carry_tiles(CARRY_JOB, carry_space, opaque(slot), WALK, true, lucas || step == first);
             if (CARRY_GROUPS <= RESIDENT || group == 0) break;
         }
         sync_launch(arrivals, (2 * step + 2) * RESIDENT);

@@ -1,6 +1,8 @@
 // Weights and carries for the exact arithmetic. Two is a root of unity in both fields, so a weight is a rotation.
 // A word's weight is its row's times its column's, halved where their fractions add up to a whole.
 
+#define WATCH_IS_CHEAP true  // cheaper than a second copy of the code
+
 typedef long Word;
 typedef long RunningCarry;
 typedef uint Error;  // the magnitude of a convolution's output in units of M61, which overflows at 2^30

@@ -4,6 +4,8 @@
 // Instead of halving that weight, such a word is held at half its value, on a grid of halves. The ratio of
 // one word's place to the next then depends on the column alone.
 
+#define WATCH_IS_CHEAP false
+
 typedef Scalar Word;
 typedef Scalar RunningCarry;  // plus the next word's grid(), which rounds whatever is added to it
 typedef WIDE(uint) Error;     // the high half of a double's magnitude: it orders like the double, with NaN on top
