@@ -83,9 +83,9 @@ def _variants(shape: Plan, target: Target) -> Iterator[Plan]:
 
 
 def _with_layout(shape: Plan) -> Plan:
-    """Blocks in which the carry pass touches 128 bytes at a time, where the rows allow."""
+    """Blocks in which the carry pass touches a cache line at a time, where the rows allow."""
     carry = shape.carry
-    row_block = math.gcd(4 if carry.lines < 4 else 2, carry.stride(0))
+    row_block = math.gcd(max((8 if shape.arithmetic == "fp64" else 4) // carry.lines, 2), carry.stride(0))
     column_block = math.gcd(carry.lines, shape.square.stride(0))
     fold = shape.arithmetic == "fp64" and shape.middle == 1 and carry.radices[1] % 2 == 0
     return replace(shape, row_block=row_block, column_block=column_block, fold_rows=fold, near_tables=True)

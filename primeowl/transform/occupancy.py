@@ -74,7 +74,7 @@ def register_limit(plan: Plan, tile: Tile, target: Target) -> int:
 
 def estimate(plan: Plan, target: Target) -> float:
     """Microseconds a squaring, on a Hopper card with the target's number of multiprocessors."""
-    total = 2 + plan.resident / 200 if plan.resident else 8.0
+    total = 2 + plan.resident / 200 + plan.register_bytes / 1e7 if plan.resident else 8.0
     total += _pass_estimate(plan, plan.carry, target) + _pass_estimate(plan, plan.square, target)
     if not plan.waits:
         total *= 1 + 0.3 / plan.walk
@@ -88,13 +88,13 @@ def _pass_estimate(plan: Plan, tile: Tile, target: Target) -> float:
     share = max(1.0, (plan.carry_tiles if carries else plan.square_tiles) / target.compute_units)
     together = min(groups, share)
     if plan.arithmetic == "int":  # bound by its instructions
-        factor = 3.8 * (1.2 if tile.lines == 1 else 1) * (1 if together > 1 else 1.1 if carries else 1.3)
+        factor = 3.8 * {1: 1.2, 2: 1.0, 4: 0.86}[tile.lines] * (1 if together > 1 else 1.1 if carries else 1.3)
     else:  # bound by short runs, by carries, and by how well groups overlap
-        line_cost = {1: 1.5 if plan.walk > 1 else 1.8, 2: 1.4, 4: 1.1}[tile.lines] if carries else 1
-        factor = line_cost * (0.7 + 0.9 / together)
+        line_cost = {1: 1.8 if plan.walk > 1 else 2.3, 2: 1.4, 4: 1.1}[tile.lines] if carries else 1
+        factor = line_cost * (0.7 + 0.9 / min(together, 2.5 if carries else 4))
     factor *= (1 + len(tile.radices)) / 4 * (1 + 0.02 * (plan.turns - 1))
     if not (carries and plan.arithmetic == "int"):
         spills = max(1.0, _wanted_registers(plan, tile) / _registers_each(groups, tile))
-        factor *= spills ** (0.5 if carries else 1.6)
+        factor *= spills ** (0.4 if carries else 1.8)
     busy = min(1.0, together * tile.size / (512 * FULL_VALUES[plan.arithmetic])) ** 0.5
     return float(0.3 * tile.held + factor * tile.size * share / 750 / busy)
