@@ -1,12 +1,19 @@
 """How many bits a word may hold. docs/engine.md derives these bounds and gives the measurements behind them."""
 
 import math
+from statistics import NormalDist
 
-# Standard deviations between zero and a wrong digit. The Gerbicz check repairs the rare miss; LL has no such net.
+# Round-off's tail is that of a normal distribution over a small share of the words. With b bits a word,
+# its deviation is 2**(2b + _ERROR_LOG2) * words**_ERROR_GROWTH.
+_ERROR_LOG2, _ERROR_GROWTH, _TAIL_SHARE = -53.34, 0.542, 1 / 400
+# That a test at the very top of a size meets one error, and so moves to the next size.
+_CHANCE_OF_A_MOVE = 0.02
+# The Gerbicz check finds a wrong digit. LL has no such net, so it stops short of one.
+_ROUNDOFF, _CAREFUL_ROUNDOFF = 0.5, 0.4
+_TYPICAL_BITS = 19
+
+# Standard deviations between zero and an overflow.
 _DEVIATIONS, _CAREFUL_DEVIATIONS = 8.5, 11.0
-
-# With b bits a word, round-off has a deviation of 2**(2b) * words**_ERROR_GROWTH * 2**_ERROR_LOG2.
-_ERROR_LOG2, _ERROR_GROWTH = -53.72, 0.542
 
 
 def convolution_log2(words: int) -> float:
@@ -14,17 +21,14 @@ def convolution_log2(words: int) -> float:
     return math.log2(math.sqrt(2 * words) * 2.25 / 12)
 
 
-def roundoff_deviation(words: int, exponent: int) -> float:
-    return float(2 ** (2 * exponent / words + _ERROR_LOG2) * words**_ERROR_GROWTH)
-
-
 def max_exponent(arithmetic: str, words: int, *, careful: bool = False, narrow_carries: bool = False) -> int:
     if arithmetic == "int":
         return int(words * (91 - math.log2(_CAREFUL_DEVIATIONS) - convolution_log2(words)) / 2)
-    deviations = _CAREFUL_DEVIATIONS if careful else _DEVIATIONS
-    bits = math.log2(0.5 / deviations / roundoff_deviation(words, 0)) / 2
+    roundings = _TYPICAL_BITS * words * words * _TAIL_SHARE
+    deviation = (_CAREFUL_ROUNDOFF if careful else _ROUNDOFF) / -NormalDist().inv_cdf(_CHANCE_OF_A_MOVE / roundings / 2)
+    bits = (math.log2(deviation / words**_ERROR_GROWTH) - _ERROR_LOG2) / 2
     if narrow_carries:
-        bits = min(bits, 31 - math.log2(deviations) - convolution_log2(words))
+        bits = min(bits, 31 - math.log2(_CAREFUL_DEVIATIONS if careful else _DEVIATIONS) - convolution_log2(words))
     return int(words * bits)
 
 
