@@ -31,6 +31,10 @@ typedef WIDE(WORD_TYPE) StoredWord;
 // so that both passes touch long runs. An element's index is row_offset() + column_offset().
 #define LANE_COLUMNS (COLUMNS / LANES)
 
-FN uint row_offset(uint slot) { return slot / ROW_BLOCK * (ROW_BLOCK * LANE_COLUMNS) + slot % ROW_BLOCK * COLUMN_BLOCK; }
+FN uint row_offset(uint slot) {
+    return slot / ROW_BLOCK * (ROW_BLOCK * LANE_COLUMNS) + slot % ROW_BLOCK * COLUMN_BLOCK;
+}
 
-FN uint column_offset(uint column) { return column / COLUMN_BLOCK * (ROW_BLOCK * COLUMN_BLOCK) + column % COLUMN_BLOCK; }
+FN uint column_offset(uint column) {
+    return column / COLUMN_BLOCK * (ROW_BLOCK * COLUMN_BLOCK) + column % COLUMN_BLOCK;
+}

@@ -8,11 +8,13 @@ FN uint carry_source(uint slot, uint slots, uint place, uint lane, global const 
     return ((slots - 1) * ROWS + previous_places[place]) * LANES + LANES - 1;
 }
 
-FN void read_carries(Carry *incoming, global const Carry *carries, uint slot, uint slots, uint unit, global const uint *previous_places) {
+FN void read_carries(Carry *incoming, global const Carry *carries, uint slot, uint slots, uint unit,
+                     global const uint *previous_places) {
     EACH_RUN(m) {
         union { Carry all; CARRY_TYPE lanes[LANES]; } carry;
         EACH(lane, LANES) {
-            carry.lanes[lane] = ((global const CARRY_TYPE *)carries)[carry_source(slot, slots, place_of(unit, m), lane, previous_places)];
+            uint source = carry_source(slot, slots, place_of(unit, m), lane, previous_places);
+            carry.lanes[lane] = ((global const CARRY_TYPE *)carries)[source];
         }
         incoming[m] = carry.all;
     }
@@ -22,7 +24,8 @@ FN void read_carries(Carry *incoming, global const Carry *carries, uint slot, ui
 // Within one launch the buffer is a set of mailboxes, which their readers leave empty.
 #define EMPTY ((Carry)((ulong)1 << (8 * sizeof(Carry) - 1)))
 
-FN void await_boxes(Carry *incoming, global Carry *boxes, uint unit, global const uint *previous_places, bool row_before) {
+FN void await_boxes(Carry *incoming, global Carry *boxes, uint unit, global const uint *previous_places,
+                    bool row_before) {
     size_t places[carry_last_radix];
     EACH_RUN(m) places[m] = row_before ? previous_places[place_of(unit, m)] : place_of(unit, m);
     Carry least;

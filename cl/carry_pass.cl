@@ -39,7 +39,8 @@ FN void fetch_columns(CarryJob job, CarrySpace space, uint tile) {
 #if NEAR_TABLES
     EACH(round, (2 * TILE_COLUMNS + CARRY_GROUP - 1) / CARRY_GROUP) {
         uint i = WORK_ITEM + round * CARRY_GROUP;
-        if (i < 2 * TILE_COLUMNS) ((local int4 *)space.columns)[i] = ((global const int4 *)job.columns)[tile * 2 * TILE_COLUMNS + i];
+        if (i < 2 * TILE_COLUMNS)
+            ((local int4 *)space.columns)[i] = ((global const int4 *)job.columns)[tile * 2 * TILE_COLUMNS + i];
     }
 #endif
 }
@@ -103,7 +104,9 @@ FN void end_runs(Elem *u, Runs *runs, const Carry *incoming, Weights forward, El
 // Into one of ERROR_SLOTS, so that the work-items do not all queue for one address.
 FN void report(CarryJob job, uint tile, Error worst) {
     union { Error all; uint lanes[LANES]; } errors = {worst};
-    EACH(lane, LANES) atomic_max(job.worst_errors + ((tile * CARRY_GROUP + WORK_ITEM) * LANES + lane) % ERROR_SLOTS, errors.lanes[lane]);
+    EACH(lane, LANES)
+        atomic_max(job.worst_errors + ((tile * CARRY_GROUP + WORK_ITEM) * LANES + lane) % ERROR_SLOTS,
+                   errors.lanes[lane]);
 }
 
 // Turns the words in a slot into a tile of the data.
@@ -143,7 +146,8 @@ FN void carry_tiles(CarryJob job, CarrySpace space, uint slot, int walk, bool wa
         EACH_ROUND(round, carry_last_rounds) {
             if (!carry_last_busy(round)) continue;
             uint unit = opaque(carry_last_unit(round));
-            Weights inverse = weights_of(job, space, tile, unit, false), forward = weights_of(job, space, tile, unit, true);
+            Weights inverse = weights_of(job, space, tile, unit, false);
+            Weights forward = weights_of(job, space, tile, unit, true);
             Runs runs;
             Elem u[carry_last_values];
             Carry incoming[carry_last_radix], outgoing[carry_last_radix];
@@ -169,7 +173,8 @@ FN void carry_tiles(CarryJob job, CarrySpace space, uint slot, int walk, bool wa
                 if (LANES == 1) EACH(i, carry_last_values) v[carry_last_index(round, i)] = one();
             } else {
                 start_runs(u, &runs, forward);
-                if (walk == 1) receive_carries(incoming, job.carries, slot, CARRY_GROUPS, unit, job.previous_places, true);
+                if (walk == 1)
+                    receive_carries(incoming, job.carries, slot, CARRY_GROUPS, unit, job.previous_places, true);
                 end_runs(u, &runs, incoming, forward, v, space.tables.out, round);
             }
         }
@@ -184,7 +189,8 @@ FN void carry_tiles(CarryJob job, CarrySpace space, uint slot, int walk, bool wa
     global Elem *data, global const Root *roots_in, global const Root *roots_out, global const Row *rows, \
     global const Column *columns, global const uint *previous_places, global StoredWord *words, global Carry *carries, \
     global uint *worst_errors
-#define CARRY_JOB ((CarryJob){data, {roots_in, roots_out}, rows, columns, previous_places, words, carries, worst_errors})
+#define CARRY_JOB \
+    ((CarryJob){data, {roots_in, roots_out}, rows, columns, previous_places, words, carries, worst_errors})
 
 // With `watch`, it also subtracts the bit that `target` names, if any.
 KERNEL(CARRY_GROUP) carry_pass(CARRY_PARAMETERS, uint watch, uint2 target) {

@@ -38,7 +38,8 @@ FN void carry_along(Runs *runs, Carry *outgoing, const Elem *u, Weights inverse,
         EACH(j, RUN) {
             Elem pair = u[m * CARRY_LINES + j / 2];
             Column next = column_at(inverse, m, j + 1);
-            runs->words[m][j] = carry_word(j % 2 ? imaginary_part(pair) : real_part(pair), &carry, inverse.row, column, next, watch, worst);
+            runs->words[m][j] = carry_word(j % 2 ? imaginary_part(pair) : real_part(pair), &carry, inverse.row, column,
+                                           next, watch, worst);
             column = next;
         }
         outgoing[m] = CONVERT(CARRY_TYPE, carry_of(carry, inverse.row, column));
@@ -50,13 +51,16 @@ FN void subtract_bit(Runs *runs, uint2 target, Weights weights, uint tile, uint 
     if (target.x / (RUN * ROWS * LANES) != tile) return;
     uint place = target.x / LANES % ROWS, run = place / carry_last_units, word = target.x / LANES / ROWS % RUN;
     union { Integer all; long lanes[LANES]; } bit;
-    EACH(lane, LANES) bit.lanes[lane] = target.x % LANES == lane && place % carry_last_units == unit ? 1L << target.y : 0;
+    EACH(lane, LANES)
+        bit.lanes[lane] = target.x % LANES == lane && place % carry_last_units == unit ? 1L << target.y : 0;
     Word amount = word_of(bit.all, weights.row, column_at(weights, run, word));
     EACH_RUN(m) EACH(j, RUN) runs->words[m][j] -= run * RUN + word == m * RUN + j ? amount : (Word)0;
 }
 
 FN void absorb_carries(Runs *runs, const Carry *incoming, Weights weights) {
-    EACH_RUN(m) absorb(runs->words[m], CONVERT(long, incoming[m]), weights.row, column_at(weights, m, 0), column_at(weights, m, 1));
+    EACH_RUN(m)
+        absorb(runs->words[m], CONVERT(long, incoming[m]), weights.row, column_at(weights, m, 0),
+               column_at(weights, m, 1));
 }
 
 FN void weigh_line(Elem *u, const Runs *runs, int line, Weights forward) {

@@ -55,7 +55,8 @@ FN void store_rows(const Elem *v, SquareJob job, const uint2 *pairs, Twiddles ta
             uint2 rows = pairs[lane];
             // A row that is its own mirror is written once. One test, so that a warp does not split.
             if (opaque(unit % 2 == 0 ? 1 : rows.x ^ rows.y) == 0) continue;
-            EACH(i, square_first_radix / LANES) store(job.data, row_element(rows, unit, i * LANES), u[i * LANES + lane]);
+            EACH(i, square_first_radix / LANES)
+                store(job.data, row_element(rows, unit, i * LANES), u[i * LANES + lane]);
         }
     }
 }

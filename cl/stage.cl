@@ -38,8 +38,12 @@ FN size_t STAGE(position)(uint unit, int i) {
 }
 
 FN size_t STAGE(index)(int round, int i) { return LANES > 1 ? STAGE(position)(round, i) : round * STAGE(values) + i; }
-FN void STAGE(take)(Elem *unit, const Elem *v, int round) { EACH(i, STAGE(values)) unit[i] = v[STAGE(index)(round, i)]; }
-FN void STAGE(keep)(const Elem *unit, Elem *v, int round) { EACH(i, STAGE(values)) v[STAGE(index)(round, i)] = unit[i]; }
+FN void STAGE(take)(Elem *unit, const Elem *v, int round) {
+    EACH(i, STAGE(values)) unit[i] = v[STAGE(index)(round, i)];
+}
+FN void STAGE(keep)(const Elem *unit, Elem *v, int round) {
+    EACH(i, STAGE(values)) v[STAGE(index)(round, i)] = unit[i];
+}
 
 // A twiddle depends on the digits transformed so far, of which there are PREFIXES combinations, and perhaps
 // on the tile. Where a table of all of them would rival the data, it is the product of two entries.
@@ -115,7 +119,8 @@ FN void STAGE(write)(const Elem *v, local Slice *shelf, int turn) {
         uint unit = opaque(STAGE(unit)(round));
         EACH(n, STAGE(values) * SLICES_A_TURN) {
             int i = n / SLICES_A_TURN, s = n % SLICES_A_TURN;
-            shelf[s * POSITIONS + STAGE(position)(unit, i)] = slice_of(v[STAGE(index)(round, i)], turn * SLICES_A_TURN + s);
+            shelf[s * POSITIONS + STAGE(position)(unit, i)] =
+                slice_of(v[STAGE(index)(round, i)], turn * SLICES_A_TURN + s);
         }
     }
 }

@@ -32,7 +32,8 @@ FN void sync_warp(void) {
 FN uint opaque(uint value) {
 #if RESIDENT
     // In a long loop it must be hidden from the assembler too, which cannot know that this adds zero.
-    __asm__ volatile("{.reg .u32 unit; mov.u32 unit, %%smid; shr.u32 unit, unit, 16; add.u32 %0, %0, unit;}" : "+r"(value));
+    __asm__ volatile("{.reg .u32 unit; mov.u32 unit, %%smid; shr.u32 unit, unit, 16; add.u32 %0, %0, unit;}"
+                     : "+r"(value));
 #elif NVIDIA
     __asm__ volatile("" : "+r"(value));
 #elif AMD
@@ -107,7 +108,8 @@ FN void post(global Carry *box, Carry value) {
 #if AMD
     __atomic_store_n(box, value, __ATOMIC_RELAXED);
 #elif NVIDIA >= 80 && NARROW_CARRIES
-    __asm__ volatile("st.relaxed.gpu.global.L2::cache_hint.b32 [%0], %1, %2;" ::"l"(box), "r"(value), "l"(keep_in_cache()));
+    __asm__ volatile("st.relaxed.gpu.global.L2::cache_hint.b32 [%0], %1, %2;" ::"l"(box), "r"(value),
+                     "l"(keep_in_cache()));
 #else
     *(volatile global Carry *)box = value;
 #endif
@@ -118,7 +120,9 @@ FN Carry peek(global Carry *box) {
     return __atomic_load_n(box, __ATOMIC_RELAXED);
 #elif NVIDIA >= 80 && NARROW_CARRIES
     Carry value;
-    __asm__ volatile("ld.relaxed.gpu.global.L2::cache_hint.b32 %0, [%1], %2;" : "=r"(value) : "l"(box), "l"(keep_in_cache()));
+    __asm__ volatile("ld.relaxed.gpu.global.L2::cache_hint.b32 %0, [%1], %2;"
+                     : "=r"(value)
+                     : "l"(box), "l"(keep_in_cache()));
     return value;
 #else
     return *(volatile global Carry *)box;

@@ -6,7 +6,9 @@ FN uint first_bit(uint word, uint exponent) { return ((ulong)word * exponent + W
 FN uint tile_of(uint word) { return word % (2 * LANE_COLUMNS) / RUN; }
 FN uint lane_of(uint word) { return word / (2 * LANE_COLUMNS) % LANES; }
 
-FN uint stored_at(uint word, uint place) { return word_index(tile_of(word), word % RUN, place) * LANES + lane_of(word); }
+FN uint stored_at(uint word, uint place) {
+    return word_index(tile_of(word), word % RUN, place) * LANES + lane_of(word);
+}
 
 // Up to 57 bits from `start`, in the low end of the result.
 FN ulong bits_at(global const ulong *number, uint start) {
@@ -25,8 +27,9 @@ KERNEL(PLAIN_GROUP) unpack(global WORD_TYPE *words, global CARRY_TYPE *carries, 
 
 // Each work-item adds up the words and carries that start in its CHUNK of longs. A carry can cross any number
 // of chunks, so what is left over goes to the host, after the chunks.
-KERNEL(PLAIN_GROUP) pack(global const WORD_TYPE *words, global const CARRY_TYPE *carries, global const uint *restrict places,
-                         global ulong *number, uint exponent, global const uint *restrict previous_places) {
+KERNEL(PLAIN_GROUP) pack(global const WORD_TYPE *words, global const CARRY_TYPE *carries,
+                         global const uint *restrict places, global ulong *number, uint exponent,
+                         global const uint *restrict previous_places) {
     uint chunk = get_global_id(0), bit = chunk * CHUNK * 64;
     uint word = bit == 0 ? 0 : (ulong)(bit - 1) * WORDS / exponent + 1, start = first_bit(word, exponent);
     long pending = 0;
@@ -36,7 +39,8 @@ KERNEL(PLAIN_GROUP) pack(global const WORD_TYPE *words, global const CARRY_TYPE 
             for (; word < WORDS && start < bit + 8; start = first_bit(++word, exponent)) {
                 uint place = places[word / (2 * COLUMNS)];
                 long value = words[stored_at(word, place)];
-                if (word % RUN == 0) value += carries[carry_source(tile_of(word), CARRY_TILES, place, lane_of(word), previous_places)];
+                if (word % RUN == 0)
+                    value += carries[carry_source(tile_of(word), CARRY_TILES, place, lane_of(word), previous_places)];
                 pending += (long)((ulong)value << (start - bit));
             }
             packed |= (ulong)(pending & 255) << 8 * byte;

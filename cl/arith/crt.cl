@@ -24,7 +24,9 @@ FN void store(global Elem *data, size_t index, Elem a) {
     ((global uint2 *)data)[2 * PLANE + index] = (uint2)(a.small.re, a.small.im);
 }
 
-FN ulong part_of(Elem a, int i) { return i == 0 ? a.big.re : i == 1 ? a.big.im : as_long((uint2)(a.small.re, a.small.im)); }
+FN ulong part_of(Elem a, int i) {
+    return i == 0 ? a.big.re : i == 1 ? a.big.im : as_long((uint2)(a.small.re, a.small.im));
+}
 
 FN Elem with_part(Elem a, int i, ulong part) {
     if (i == 0) a.big.re = part;
@@ -33,7 +35,9 @@ FN Elem with_part(Elem a, int i, ulong part) {
     return a;
 }
 
-FN Factor as_factor(Elem reduced) { return (Factor){limbs61(reduced.big.re), limbs61(reduced.big.im), doubled31(reduced.small)}; }
+FN Factor as_factor(Elem reduced) {
+    return (Factor){limbs61(reduced.big.re), limbs61(reduced.big.im), doubled31(reduced.small)};
+}
 FN Elem as_elem(Factor w) { return (Elem){{join61(w.re), join61(w.im)}, {w.small.re / 2, w.small.im / 2}}; }
 FN Factor spread(Root w) { return w; }
 
@@ -41,16 +45,19 @@ FN Elem one(void) { return (Elem){{1, 0}, {1, 0}}; }
 FN Elem reduce(Elem a) { return (Elem){{reduce61(a.big.re), reduce61(a.big.im)}, a.small}; }
 
 FN Elem add(Elem a, Elem b) {
-    return (Elem){{a.big.re + b.big.re, a.big.im + b.big.im}, {add31(a.small.re, b.small.re), add31(a.small.im, b.small.im)}};
+    return (Elem){{a.big.re + b.big.re, a.big.im + b.big.im},
+                  {add31(a.small.re, b.small.re), add31(a.small.im, b.small.im)}};
 }
 
 FN Elem sub(Elem a, Elem b) {
-    return (Elem){{a.big.re - b.big.re, a.big.im - b.big.im}, {sub31(a.small.re, b.small.re), sub31(a.small.im, b.small.im)}};
+    return (Elem){{a.big.re - b.big.re, a.big.im - b.big.im},
+                  {sub31(a.small.re, b.small.re), sub31(a.small.im, b.small.im)}};
 }
 
 // Reduced to reduced.
 FN Elem quarter(Elem a) {
-    return reduce((Elem){{shift61(a.big.re, 59), shift61(a.big.im, 59)}, {rotate31(a.small.re, 29), rotate31(a.small.im, 29)}});
+    return reduce(
+        (Elem){{shift61(a.big.re, 59), shift61(a.big.im, 59)}, {rotate31(a.small.re, 29), rotate31(a.small.im, 29)}});
 }
 
 FN Elem conjugate_if(Elem a, bool wanted) {
@@ -70,11 +77,13 @@ FN Elem square(Elem reduced) { return (Elem){square_plus61(reduced.big, (Gf61){0
 // Both reduced, to reduced.
 FN Elem square_minus(Elem a, Elem c) {
     Gf31 small = square31(a.small);
-    return (Elem){square_plus61(a.big, (Gf61){-c.big.re, -c.big.im}), {sub31(small.re, c.small.re), sub31(small.im, c.small.im)}};
+    return (Elem){square_plus61(a.big, (Gf61){-c.big.re, -c.big.im}),
+                  {sub31(small.re, c.small.re), sub31(small.im, c.small.im)}};
 }
 
 FN Elem scaled(Elem a, Real c) {
-    return (Elem){{scale61(a.big.re, c.big), scale61(a.big.im, c.big)}, {scale31(a.small.re, c.small), scale31(a.small.im, c.small)}};
+    return (Elem){{scale61(a.big.re, c.big), scale61(a.big.im, c.big)},
+                  {scale31(a.small.re, c.small), scale31(a.small.im, c.small)}};
 }
 
 FN Elem add_scaled(Elem sum, Elem a, Real c) { return add(sum, scaled(a, c)); }
@@ -97,7 +106,8 @@ FN void butterfly(Elem *a, Elem *b, int k, int order, constant Turn *turns) {
     }
     if (turned) {
         // Times -i, without negating: add and subtract the swapped parts, and cross the imaginary results.
-        Elem swapped = make_elem(imaginary_part(odd), real_part(odd)), sum = add(even, swapped), difference = sub(even, swapped);
+        Elem swapped = make_elem(imaginary_part(odd), real_part(odd));
+        Elem sum = add(even, swapped), difference = sub(even, swapped);
         *a = make_elem(real_part(sum), imaginary_part(difference));
         *b = make_elem(real_part(difference), imaginary_part(sum));
     } else {

@@ -52,7 +52,7 @@ FN void absorb(Word *words, Integer incoming, Row row, Column column, Column nex
     words[1] += carry;
 }
 
-// Gives a reduced value. A column's forward shift is from 1 to the field's bits, so that halving cannot make it negative.
+// Gives a reduced value. A column's forward shift is from 1 to the field's bits, which leaves room for halving.
 FN Scalar weigh(Word word, Row row, Column column) {
     int halving = halved(row, column);
     long big = shift61(word, wrap(row.shift61 + column.shift61 - halving, 61));

@@ -34,7 +34,9 @@ FN void store(global Elem *data, size_t index, Elem a) {
 
 #if LANES == 1
 FN ulong part_of(Elem a, int i) { return as_ulong(i == 0 ? a.re : a.im); }
-FN Elem with_part(Elem a, int i, ulong part) { return make_elem(i == 0 ? as_double(part) : a.re, i == 1 ? as_double(part) : a.im); }
+FN Elem with_part(Elem a, int i, ulong part) {
+    return make_elem(i == 0 ? as_double(part) : a.re, i == 1 ? as_double(part) : a.im);
+}
 #endif
 
 FN Factor as_factor(Elem a) { return a; }
@@ -61,7 +63,9 @@ FN Elem square_minus(Elem a, Elem c) {
 }
 
 // sum + c * a
-FN Elem add_scaled(Elem sum, Elem a, Real c) { return make_elem(fma(a.re, (Scalar)c, sum.re), fma(a.im, (Scalar)c, sum.im)); }
+FN Elem add_scaled(Elem sum, Elem a, Real c) {
+    return make_elem(fma(a.re, (Scalar)c, sum.re), fma(a.im, (Scalar)c, sum.im));
+}
 FN Elem scaled(Elem a, Real c) { return make_elem(a.re * c, a.im * c); }
 
 // Times the fourth root of unity, -i.

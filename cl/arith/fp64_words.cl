@@ -27,7 +27,9 @@ FN Scalar grid(Row row, Column column) {
     return from_high_half(row.fraction > column.room ? (WIDE(int))0x43280000 : (WIDE(int))0x43380000);
 }
 
-FN Integer carry_of(RunningCarry carry, Row row, Column column) { return BITS_AS(long, carry) - BITS_AS(long, grid(row, column)); }
+FN Integer carry_of(RunningCarry carry, Row row, Column column) {
+    return BITS_AS(long, carry) - BITS_AS(long, grid(row, column));
+}
 FN RunningCarry no_carry(Row row, Column column) { return grid(row, column); }
 
 FN Integer integer_of(Word word, Row row, Column column) { return carry_of(word + grid(row, column), row, column); }

@@ -27,7 +27,9 @@ FN uint scale31(uint a, uint doubled) {
 
 FN uint dot31(uint a, uint v, uint b, uint w) { return fold31((ulong)a * v + (ulong)b * w); }
 FN Gf31 mul31(Gf31 a, Gf31 w) { return (Gf31){dot31(a.re, w.re, a.im, 2 * M31 - w.im), dot31(a.re, w.im, a.im, w.re)}; }
-FN Gf31 mul_conjugate31(Gf31 a, Gf31 w) { return (Gf31){dot31(a.re, w.re, a.im, w.im), dot31(a.re, 2 * M31 - w.im, a.im, w.re)}; }
+FN Gf31 mul_conjugate31(Gf31 a, Gf31 w) {
+    return (Gf31){dot31(a.re, w.re, a.im, w.im), dot31(a.re, 2 * M31 - w.im, a.im, w.re)};
+}
 
 FN Gf31 square31(Gf31 a) {
     return (Gf31){scale31(add31(a.re, a.im), 2 * sub31(a.re, a.im)), fold31((ulong)(2 * a.re) * (2 * a.im))};

@@ -37,7 +37,9 @@ FN long raise61(long sum, long a) { return accumulate61(sum, a, 1 << 30, 2); }
 
 // Products take lazy values and give reduced ones. Each term adds at most 3.5u to the sum of the upper
 // limbs, and 1.75u to that of the lower.
-FN long scale61(long a, Limbs61 w) { return reduce61(accumulate61(raise61(0, accumulate61(0, a, w.y, w.w)), a, w.x, w.z)); }
+FN long scale61(long a, Limbs61 w) {
+    return reduce61(accumulate61(raise61(0, accumulate61(0, a, w.y, w.w)), a, w.x, w.z));
+}
 
 FN long dot61(long a, Limbs61 v, long b, Limbs61 w) {
     long upper = accumulate61(accumulate61(0, a, v.y, v.w), b, w.y, w.w);
@@ -45,26 +47,31 @@ FN long dot61(long a, Limbs61 v, long b, Limbs61 w) {
 }
 
 FN Gf61 mul61(Gf61 a, Limbs61 re, Limbs61 im) { return (Gf61){dot61(a.re, re, -a.im, im), dot61(a.re, im, a.im, re)}; }
-FN Gf61 mul_conjugate61(Gf61 a, Limbs61 re, Limbs61 im) { return (Gf61){dot61(a.re, re, a.im, im), dot61(-a.re, im, a.im, re)}; }
+FN Gf61 mul_conjugate61(Gf61 a, Limbs61 re, Limbs61 im) {
+    return (Gf61){dot61(a.re, re, a.im, im), dot61(-a.re, im, a.im, re)};
+}
 
 // Two values that are used once are not worth a Limbs61. With b = x + y * 2^30, b * 2^31 = y + 2x * 2^30.
 // For `a` within 2u and b reduced, this adds about 2u to the lower sum and 3u to the upper.
 FN long2 cross61(long2 sums, long a, long b) {
     int low = (int)a, high = 2 * upper_half(a);
     int2 w = split61(b);
-    return (long2)(mad_wide(high, w.y, mad_wide(low, w.x, sums.x)), mad_wide(high, 2 * w.x, mad_wide(low, w.y, sums.y)));
+    return (long2)(mad_wide(high, w.y, mad_wide(low, w.x, sums.x)),
+                   mad_wide(high, 2 * w.x, mad_wide(low, w.y, sums.y)));
 }
 
 FN long total61(long2 sums) { return reduce61(raise61(sums.x, sums.y)); }
 
 // From `a` within 2u and b reduced, to reduced.
 FN Gf61 product61(Gf61 a, Gf61 b) {
-    return (Gf61){total61(cross61(cross61(0, a.re, b.re), -a.im, b.im)), total61(cross61(cross61(0, a.re, b.im), a.im, b.re))};
+    return (Gf61){total61(cross61(cross61(0, a.re, b.re), -a.im, b.im)),
+                  total61(cross61(cross61(0, a.re, b.im), a.im, b.re))};
 }
 
 // a^2 + c. Both reduced, to reduced.
 FN Gf61 square_plus61(Gf61 a, Gf61 c) {
-    long2 re = cross61((long2)(c.re, 0), a.re + a.im, reduce61(a.re - a.im)), im = cross61((long2)(c.im, 0), 2 * a.re, a.im);
+    long2 re = cross61((long2)(c.re, 0), a.re + a.im, reduce61(a.re - a.im)),
+          im = cross61((long2)(c.im, 0), 2 * a.re, a.im);
     return (Gf61){total61(re), total61(im)};
 }
 

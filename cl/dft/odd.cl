@@ -1,5 +1,5 @@
 // Template: the DFT of RADIX values in registers, for any odd RADIX.
-// With w a root of that order, COSINES[k] holds (w^k + w^-k) / 2, and SINES[k] holds (w^k - w^-k) / 2 over the sine unit.
+// With w a root of that order, COSINES[k] is (w^k + w^-k) / 2, and SINES[k] is (w^k - w^-k) / 2 over the sine unit.
 
 FN void JOIN(dft, RADIX)(Elem *v) {
     Elem first = v[0], sums[RADIX / 2], differences[RADIX / 2];

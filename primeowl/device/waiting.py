@@ -1,6 +1,9 @@
 """Wait for a device without spinning a core, and not for ever."""
 
+import threading
 import time
+from collections.abc import Callable
+from contextlib import suppress
 
 import pyopencl as cl
 
@@ -29,6 +32,18 @@ class Stopwatch:
         return self._seconds
 
 
+def _lend_a_thread(event: cl.Event) -> Callable[[float], None]:
+    """Intel's CPU runtime leaves one core to whichever thread blocks in it. Returns a sleep that ends with the work."""
+
+    def block() -> None:
+        with suppress(cl.Error):  # the event's status tells
+            event.wait()
+
+    thread = threading.Thread(target=block, daemon=True)
+    thread.start()
+    return thread.join
+
+
 def wait(event: cl.Event, device: Device, *, more_queued: bool = False) -> None:
     """Return once `event` is complete. Polls, because finish() spins a core on NVIDIA and cannot time out.
 
@@ -39,11 +54,14 @@ def wait(event: cl.Event, device: Device, *, more_queued: bool = False) -> None:
     try:
         if (queue := event.command_queue) is not None:
             queue.flush()
+        pause = (
+            _lend_a_thread(event) if device.platform.startswith("Intel") and not device.target.is_gpu else time.sleep
+        )
         while (status := event.command_execution_status) > cl.command_execution_status.COMPLETE:
             waited = stopwatch.read()
             if waited > limit:
                 raise DeviceHungError(f"No answer from {device} for {limit:g} s. Check its cooling, clocks and driver.")
-            time.sleep(min(max(waited * _PAUSE_SHARE, shortest), _LONGEST_PAUSE))
+            pause(min(max(waited * _PAUSE_SHARE, shortest), _LONGEST_PAUSE))
     except cl.Error as error:
         raise DeviceError(f"Lost {device}: {error}") from error
     if status < 0:

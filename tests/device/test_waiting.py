@@ -30,6 +30,19 @@ def test_work_that_never_ends_is_a_hung_device(pocl, gate, monkeypatch):
     gate.set_status(COMPLETE)
 
 
+def test_the_watchdog_also_covers_the_thread_lent_to_intels_runtime(intel, monkeypatch):
+    monkeypatch.setattr(waiting, "CPU_LIMIT_SECONDS", 0.1)
+    context = cl.Context([intel.handle])
+    gate, queue = cl.UserEvent(context), cl.CommandQueue(context)
+    work = cl.enqueue_marker(queue, wait_for=[gate])
+    with pytest.raises(DeviceHungError):
+        waiting.wait(work, intel)
+    gate.set_status(COMPLETE)
+    monkeypatch.undo()
+    waiting.wait(work, intel)
+    assert work.command_execution_status == COMPLETE
+
+
 def test_work_that_fails_is_an_error(pocl, gate):
     gate.set_status(-5)
     with pytest.raises(DeviceError, match="error -5"):

@@ -1,0 +1,42 @@
+"""What a program may contain, and that NVIDIA's path compiles."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from primeowl.device.source import program_source
+from primeowl.transform.choose import candidates
+from primeowl.transform.target import Path, Target
+
+CLANG = ["clang-15", "-x", "cl", "-cl-std=CL1.2", "-w", "-o", "-", "-"]
+pytestmark = pytest.mark.skipif(not shutil.which(CLANG[0]), reason="clang-15 is not installed")
+
+
+def compiled(architecture, arithmetic, path, *options):
+    target = Target("nvidia", True, architecture, 132, 1024, 48 << 10, 80 << 30, 20 << 30, True, 1)
+    source = program_source(candidates(target, 1_257_787, arithmetic=arithmetic, path=path)[0])
+    return subprocess.run([*CLANG, *options], input=source, text=True, capture_output=True, check=True).stdout
+
+
+def words_of(arithmetic, path):
+    return set(re.findall(r"[A-Za-z_]+", compiled("sm_90", arithmetic, path, "-E", "-P", "-cl-no-stdinc")))
+
+
+def test_the_integer_arithmetic_has_no_double():
+    assert "double" in words_of("fp64", Path.VENDOR)
+    assert "double" not in words_of("int", Path.VENDOR)
+
+
+def test_the_portable_path_has_no_assembly_and_never_waits():
+    vendor_only = {"__asm__", "await_boxes", "sync_launch"}
+    assert vendor_only <= words_of("fp64", Path.VENDOR)
+    assert not vendor_only & words_of("fp64", Path.PORTABLE)
+
+
+@pytest.mark.parametrize(("architecture", "arithmetic"), [("sm_70", "int"), ("sm_90", "fp64")])
+def test_nvidias_path_compiles(architecture, arithmetic):
+    assembly = compiled(architecture, arithmetic, Path.VENDOR, "-S", "-O1", "-target", "nvptx64-nvidia-nvcl")
+    assert ".entry square_many" in assembly
+    assert ("evict_last" in assembly) == (architecture == "sm_90")
