@@ -19,6 +19,7 @@ class EngineOptions:
     uid: str | None = None
     arithmetic: str = "auto"  # or "fp64", "int"
     fft: str | None = None  # as typed after -fft
+    fft_is_standing: bool = False  # from config.txt, so it gives way to an exponent that it does not suit
     use: dict[str, str] = field(default_factory=dict)  # -use KEY[=VALUE], keys in upper case
     max_alloc: int | None = None  # bytes of device memory
 

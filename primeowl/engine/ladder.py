@@ -4,6 +4,7 @@ import functools
 import logging
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from primeowl.device.discover import Device, find_devices
 from primeowl.engine.api import Engine, EngineInfo, EngineOptions
@@ -49,8 +50,7 @@ class Ladder:
         check_exponent(exponent)
         if self._options == EngineOptions() and squarings * _gmp_estimate(exponent) < _KERNEL_START_SECONDS:
             return _open_gmp(exponent, "the job is shorter than starting a GPU")
-        job = Job(exponent, squarings, careful, min_words)
-        offered = offers(self._devices, self._options, job)
+        job, offered = self._offers(Job(exponent, squarings, careful, min_words))
         if min_words and not offered:
             raise SettingError(f"The kernels have no size of {min_words} words or more for M{exponent}.")
         for device in self._devices:
@@ -94,6 +94,17 @@ class Ladder:
     @functools.cached_property
     def _devices(self) -> list[Device]:
         return allowed_devices(self._options, find_devices() if self._given_devices is None else self._given_devices)
+
+    def _offers(self, job: Job) -> tuple[Job, dict[Rung, list[Plan]]]:
+        try:
+            return job, offers(self._devices, self._options, job)
+        except SettingError:
+            if not self._options.fft_is_standing:
+                raise
+        job = replace(job, ignores_fft=True)
+        offered = offers(self._devices, self._options, job)
+        self._say_once(f"Ignoring config.txt's -fft {self._options.fft} where it does not suit the exponent.")
+        return job, offered
 
     def _open_kernels(self, job: Job, choice: Choice) -> Engine | None:
         device, plan = choice.rung.device, choice.plan

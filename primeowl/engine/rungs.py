@@ -24,6 +24,7 @@ class Job:
     squarings: int
     careful: bool = False
     min_words: int = 0
+    ignores_fft: bool = False
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def _candidates(rung: Rung, options: EngineOptions, job: Job, *, wide: bool) -> 
         path=rung.path,
         careful=job.careful,
         min_words=job.min_words,
-        fft=options.fft,
+        fft=None if job.ignores_fft else options.fft,
         wide=wide,
     )
 

@@ -105,6 +105,8 @@ def gather(arguments: Sequence[str]) -> Given:
     given.override(local)
     if "folder" in given.values:
         given.notes.append("-dir means nothing in config.txt, which is read from the work folder")
+    if "fft" in given.values and "fft" not in typed.values:
+        given.values["fft_is_standing"] = True
     given.override(typed)
     given.values |= {"folder": folder, "pool": pool}
     if given.values.get("block", PRPLL_BLOCKS[0]) not in PRPLL_BLOCKS:
