@@ -64,7 +64,7 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
     turn_bytes = ELEMENT_BYTES[plan.arithmetic] // plan.turns
     slice_bytes = max(size for size in (16, 8, 4) if turn_bytes % size == 0)
     constants: dict[str, int | str] = {
-        "NVIDIA": int(plan.architecture[3:]) if plan.architecture.startswith("sm_") else 0,
+        "NVIDIA": plan.nvidia,
         "AMD": plan.architecture.startswith("gfx"),
         "ROWS": plan.rows,
         "COLUMNS": plan.columns,

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from primeowl.transform import occupancy
 from primeowl.transform.plan import Plan
-from primeowl.transform.target import Path, Target
+from primeowl.transform.target import Path, Target, nvidia_capability
 from primeowl.transform.tile import Tile
 
 _TURNS = {"fp64": (1, 2, 4), "int": (1, 3, 6)}
@@ -19,7 +19,7 @@ def has_vendor_path(target: Target) -> bool:
     if not target.is_gpu:
         return False
     if target.vendor == "nvidia":
-        return target.architecture[3:].isdigit() and int(target.architecture[3:]) >= 70
+        return nvidia_capability(target.architecture) >= 70
     return target.vendor == "amd" and target.architecture.startswith("gfx")
 
 
@@ -52,7 +52,7 @@ def _tile(length: int, lines: int, values: int, max_group: int) -> Tile | None:
 def _shapes(target: Target, arithmetic: str, path: Path, words: int) -> Iterator[Plan]:
     full, odd = occupancy.FULL_VALUES[arithmetic], words // (words & -words)
     architecture = target.architecture if path is Path.VENDOR else ""
-    max_group = min(target.max_group, 640 if architecture.startswith("sm_") else 256)
+    max_group = min(target.max_group, 640 if nvidia_capability(architecture) else 256)
     # The integer arithmetic divides by its odd factor in the carry pass.
     row_lengths = [factor << bits for factor in ({1, odd} if arithmetic == "fp64" else {1}) for bits in range(3, 13)]
     for values, middle, length in itertools.product((full, full // 2), (1, 2, 4, 8, 16), sorted(row_lengths)):
@@ -73,7 +73,7 @@ def _variants(shape: Plan, target: Target) -> Iterator[Plan]:
 
     tiles = max(plan.carry_tiles, plan.square_tiles)
     suits = plan.middle == 1 and (plan.arithmetic == "fp64" or plan.words <= _LARGEST_RESIDENT_INT)
-    if plan.architecture.startswith("sm_") and suits and tiles <= _MOST_RESIDENT_TILES:
+    if plan.nvidia and suits and tiles <= _MOST_RESIDENT_TILES:
         group = max(plan.carry.group, plan.square.group)
         carry, square = (replace(tile, group=group) for tile in (shape.carry, shape.square))
         if plan := _fitted(replace(shape, resident=tiles, carry=carry, square=square), target):
@@ -98,7 +98,7 @@ def _fitted(shape: Plan, target: Target) -> Plan | None:
     if not (options := [plan for plan in options if plan.local_bytes <= occupancy.group_local_bytes(plan, target)]):
         return None
     plan = max(options, key=lambda plan: min(occupancy.groups_at_once(plan, plan.carry, target), 2))
-    if not plan.architecture.startswith("sm_"):
+    if not plan.nvidia:
         return plan
     if plan.arithmetic == "int" and plan.turns == 1 and occupancy.starves_cache(plan, target):
         plan = replace(plan, turns=3)

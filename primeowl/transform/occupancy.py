@@ -26,9 +26,7 @@ def _unit_local_bytes(plan: Plan, target: Target) -> int:
 
 
 def group_local_bytes(plan: Plan, target: Target) -> int:
-    return (
-        _unit_local_bytes(plan, target) - _RESERVED_BYTES if plan.architecture.startswith("sm_") else target.local_bytes
-    )
+    return _unit_local_bytes(plan, target) - _RESERVED_BYTES if plan.nvidia else target.local_bytes
 
 
 def _registers_each(groups: int, tile: Tile) -> int:

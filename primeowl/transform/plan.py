@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from primeowl.transform import limits
-from primeowl.transform.target import Path
+from primeowl.transform.target import Path, nvidia_capability
 from primeowl.transform.tile import Tile
 
 ELEMENT_BYTES = {"fp64": 16, "int": 24}
@@ -37,7 +37,7 @@ class Plan:
     column_block: int = 1
     fold_rows: bool = False  # store each row beside its mirror
     narrow_carries: bool = False  # 32 bits between tiles
-    near_tables: bool = False  # a tile's own twiddles wait in local memory
+    near_tables: bool = False  # a tile's own twiddles and weights wait in local memory
     resident: int = 0  # groups that stay on the device for many squarings in one launch; 0 for a launch a pass
     architecture: str = ""  # on a vendor path, "sm_90" or "gfx1100"
 
@@ -74,6 +74,11 @@ class Plan:
     def waits(self) -> bool:
         """Whether a group of the carry pass may wait for its neighbour's carries."""
         return self.path is Path.VENDOR
+
+    @property
+    def nvidia(self) -> int:
+        """The compute capability (90 for sm_90) on NVIDIA's path, and otherwise 0."""
+        return nvidia_capability(self.architecture)
 
     @property
     def odd_part(self) -> int:
@@ -137,7 +142,7 @@ class Plan:
 
     @property
     def spec(self) -> str:
-        """For example 4M:16.16.4x4/256:16.16.8x2/256:b2x4n; docs/engine.md explains it."""
+        """For example 4M:16.16.4x4/256r128:16.16.8x2/256r128:b2x4p264fnl; docs/engine.md explains it."""
         counts = {"m": self.middle, "v": self.lanes, "w": self.walk, "t": self.turns, "p": self.resident}
         flags = {"f": self.fold_rows, "n": self.narrow_carries, "l": self.near_tables, "i": self.arithmetic == "int"}
         options = f"b{self.row_block}x{self.column_block}"

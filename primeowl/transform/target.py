@@ -24,3 +24,9 @@ class Target:
     max_buffer_bytes: int
     has_fp64: bool
     vector_doubles: int  # the native SIMD width, in doubles
+
+
+def nvidia_capability(architecture: str) -> int:
+    """90 for "sm_90"; 0 for any other vendor's, or an unknown one."""
+    number = architecture.removeprefix("sm_")
+    return int(number) if number != architecture and number.isdigit() else 0
