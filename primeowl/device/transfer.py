@@ -7,6 +7,7 @@ from gmpy2 import bit_mask, mpz, xmpz
 
 from primeowl import limbs
 from primeowl.device.stream import WRITES_IN_FLIGHT, Stream
+from primeowl.mersenne import res64
 from primeowl.transform.packed import Packing
 
 
@@ -36,4 +37,4 @@ class Transfer:
     def receive_low_bits(self) -> int:
         self._stream.gather(self._gathered_ends, self.number, self._packing.ends())
         low_bits = self._packing.low_bits(self._stream.read(self._gathered_ends, self._ends))
-        return int(self.receive() & (2**64 - 1)) if low_bits is None else low_bits
+        return res64(self.receive()) if low_bits is None else low_bits

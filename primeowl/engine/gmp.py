@@ -6,6 +6,7 @@ import gmpy2
 from gmpy2 import mpz
 
 from primeowl.engine.api import EngineInfo, Reg
+from primeowl.mersenne import res64
 
 
 class GmpEngine:
@@ -31,7 +32,7 @@ class GmpEngine:
         return self._values[src]
 
     def res64(self, src: Reg) -> int:
-        return int(self._values[src] & (2**64 - 1))
+        return res64(self._values[src])
 
     def copy(self, dst: Reg, src: Reg) -> None:
         self._values[dst] = self._values[src]

@@ -13,6 +13,7 @@ from gmpy2 import mpz
 
 from primeowl.engine.api import Engine, Reg
 from primeowl.errors import DeviceError
+from primeowl.mersenne import res64
 
 _FRACTION_BITS = 96
 
@@ -38,7 +39,7 @@ def check_operations(engine: Engine) -> None:
     def expect(operation: str, reg: Reg, value: mpz) -> None:
         if engine.get(reg) != value:
             raise WrongAnswerError(operation)
-        if engine.res64(reg) != gmpy2.f_mod_2exp(value, 64):
+        if engine.res64(reg) != res64(value):
             raise WrongAnswerError(f"res64 after {operation}")
 
     first, second = engine.new(), engine.new()
