@@ -11,7 +11,7 @@
 #if LANES > 1
 #define WIDE(type) JOIN(type, LANES)
 #define EACH_ROUND(round, count) LOOP for (int round = 0; round < (count); round++)
-#define WORK_ITEM 0
+#define WORK_ITEM 0u
 #else
 #define WIDE(type) type
 #define EACH_ROUND EACH

@@ -10,20 +10,35 @@
 typedef struct { Word words[carry_last_radix][RUN]; } Runs;
 
 // A word's weight has two factors: the Row of its unit's first word, and the Column of its distance from that.
-// A tile has a Column for each word of a unit, and for the word after each run.
-#define TILE_COLUMNS (carry_last_radix * (RUN + 1))
+// There is a Column for each word of a unit, and for the word after each run.
+typedef struct { Column of[carry_last_radix][RUN + 1]; } Columns;
 
 typedef struct {
     Row row;
-    NEAR const Column *columns;
+    UNIFORM Columns *columns;
 } Weights;
 
-FN Column column_at(Weights weights, int m, int j) {
-#if LANES > 1
-    return weights.columns[m * (RUN + 1) + j];
-#else
-    return column_from(((NEAR const int4 *)weights.columns)[m * (RUN + 1) + j]);  // in one access, not one a field
-#endif
+FN Column column_at(Weights weights, int m, int j) { return weights.columns->of[m][j]; }
+
+// Otherwise the compiler works out every word's share once for several uses, and spills it.
+FN Weights afresh(Weights weights) {
+    weights.row.fraction = opaque(weights.row.fraction);
+    return weights;
+}
+
+FN Row row_at(global const Row *rows, size_t index) {
+    // In the widest accesses, not one a field.
+    union { int4 quarters[sizeof(Row) / 16]; Row row; } entry;
+    if (LANES > 1) return rows[index];
+    EACH(i, 2) entry.quarters[i] = ((global const int4 *)(rows + index))[i];
+    return entry.row;
+}
+
+// The table has a Row for each unit of the first tile, and then one for each tile's distance from that.
+FN Row row_of(global const Row *rows, uint tile, uint unit) {
+    Row a = row_at(rows, unit), b = row_at(rows, (size_t)tile + carry_last_units);
+    WIDE(int) sum = a.fraction + b.fraction, wholes = sum >= (int)WORDS ? (WIDE(int))1 : (WIDE(int))0;
+    return joined(a, b, wholes, sum - wholes * (int)WORDS);
 }
 
 FN size_t place_of(uint unit, int m) { return (size_t)unit + m * carry_last_units; }
@@ -31,18 +46,20 @@ FN size_t place_of(uint unit, int m) { return (size_t)unit + m * carry_last_unit
 // Where word j of a run lies in a buffer of words that holds one tile in each slot.
 FN size_t word_index(uint slot, int j, size_t place) { return slot * (RUN * ROWS) + place + j * ROWS; }
 
-FN void carry_along(Runs *runs, Carry *outgoing, const Elem *u, Weights inverse, bool watch, Error *worst) {
+// `carries` holds what enters each run, and then what leaves it.
+FN void carry_along(Runs *runs, Carry *carries, const Elem *u, Weights weights, bool watch, Error *worst) {
     EACH_RUN(m) {
-        Column column = column_at(inverse, m, 0);
-        RunningCarry carry = no_carry(inverse.row, column);
+        Column column = column_at(weights, m, 0);
+        RunningCarry carry = running(CONVERT(long, carries[m]), weights.row, column);
         EACH(j, RUN) {
             Elem pair = u[m * CARRY_LINES + j / 2];
-            Column next = column_at(inverse, m, j + 1);
-            runs->words[m][j] = carry_word(j % 2 ? imaginary_part(pair) : real_part(pair), &carry, inverse.row, column,
+            Column next = column_at(weights, m, j + 1);
+            runs->words[m][j] = carry_word(j % 2 ? imaginary_part(pair) : real_part(pair), &carry, weights.row, column,
                                            next, watch, worst);
             column = next;
         }
-        outgoing[m] = CONVERT(CARRY_TYPE, carry_of(carry, inverse.row, column));
+        carries[m] = CONVERT(CARRY_TYPE, carry_of(carry, weights.row, column));
+        complete_before_next(worst);
     }
 }
 
@@ -63,24 +80,34 @@ FN void absorb_carries(Runs *runs, const Carry *incoming, Weights weights) {
                column_at(weights, m, 1));
 }
 
-FN void weigh_line(Elem *u, const Runs *runs, int line, Weights forward) {
+FN void weigh_line(Elem *u, const Runs *runs, int line, Weights weights) {
     EACH_RUN(m) {
-        Scalar re = weigh(runs->words[m][2 * line], forward.row, column_at(forward, m, 2 * line));
-        Scalar im = weigh(runs->words[m][2 * line + 1], forward.row, column_at(forward, m, 2 * line + 1));
+        Scalar re = weigh(runs->words[m][2 * line], weights.row, column_at(weights, m, 2 * line));
+        Scalar im = weigh(runs->words[m][2 * line + 1], weights.row, column_at(weights, m, 2 * line + 1));
         u[m * CARRY_LINES + line] = make_elem(re, im);
     }
 }
 
-FN void store_runs(global StoredWord *words, uint slot, const Runs *runs, Weights weights, uint unit) {
+// Where one tile's words are kept: in a slot of a buffer of words, or in local memory.
+typedef struct {
+    global StoredWord *far;
+    local StoredWord *near;
+    bool is_near;
+} Aside;
+
+FN void store_runs(Aside aside, const Runs *runs, Weights weights, uint unit) {
     EACH_RUN(m) EACH(j, RUN) {
-        Integer value = integer_of(runs->words[m][j], weights.row, column_at(weights, m, j));
-        words[word_index(slot, j, place_of(unit, m))] = CONVERT(WORD_TYPE, value);
+        StoredWord word = CONVERT(WORD_TYPE, integer_of(runs->words[m][j], weights.row, column_at(weights, m, j)));
+        size_t index = word_index(0, j, place_of(unit, m));
+        if (aside.is_near) aside.near[index] = word;
+        else aside.far[index] = word;
     }
 }
 
-FN void load_runs(global const StoredWord *words, uint slot, Runs *runs, Weights weights, uint unit) {
+FN void load_runs(Aside aside, Runs *runs, Weights weights, uint unit) {
     EACH_RUN(m) EACH(j, RUN) {
-        Integer value = CONVERT(long, words[word_index(slot, j, place_of(unit, m))]);
-        runs->words[m][j] = word_of(value, weights.row, column_at(weights, m, j));
+        size_t index = word_index(0, j, place_of(unit, m));
+        StoredWord word = aside.is_near ? aside.near[index] : aside.far[index];
+        runs->words[m][j] = word_of(CONVERT(long, word), weights.row, column_at(weights, m, j));
     }
 }

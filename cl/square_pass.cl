@@ -5,44 +5,74 @@
 
 typedef enum { SQUARE, PREPARE, MULTIPLY } Mode;
 
+// A group takes every SQUARE_GROUPS-th tile. If it has several, or comes back to one, it SETTLES: it first reads
+// into local memory what they cannot start without.
+#define SETTLES (SQUARE_WALK > 1 || RESIDENT)
+
 typedef struct {
     global Elem *data;
     RootTables roots;
-    global Elem *spectrum;  // the other factor: PREPARE writes it and MULTIPLY reads it
+    global const uint2 *row_pairs;  // the offsets of each tile's two rows, for each lane
+    global Elem *spectrum;          // the other factor: PREPARE writes it and MULTIPLY reads it
 } SquareJob;
+
+typedef struct {
+    Workspace work;
+    local Factor *near;
+    local uint2 *row_pairs;
+} SquareSpace;
+
+#define SQUARE_SPACE(name, shelf) \
+    local Factor name##_near[SQUARE_WALK * SQUARE_NEAR]; \
+    local uint2 name##_row_pairs[SQUARE_WALK]; \
+    SquareSpace name = {{shelf, 0}, name##_near, name##_row_pairs}
+
+FN uint tile_at(uint step) { return get_group_id(0) + step * SQUARE_GROUPS; }
+
+FN OwnTwiddles square_twiddles(SquareJob job, SquareSpace space, uint step) {
+    local Factor *near = space.near + step * SQUARE_NEAR;
+    return (OwnTwiddles){job.roots, SQUARE_ROOTS, tile_at(step) * SQUARE_OWN, SQUARE_OWN, near};
+}
+
+FN void settle(SquareJob job, SquareSpace space) {
+    EACH(step, SQUARE_WALK) {
+        if (tile_at(step) >= SQUARE_TILES) continue;
+        fetch_twiddles(square_twiddles(job, space, step), SQUARE_GROUP);
+        if (WORK_ITEM == 0) space.row_pairs[step] = job.row_pairs[tile_at(step)];
+    }
+    sync_group();
+}
 
 // A first-stage butterfly spans the columns. On a CPU it spans the lanes instead, and a transposition
 // turns those into the rows of LANES tiles.
+#define ROW_STRIDE column_offset(square_first_units / 2)
+
 FN size_t row_element(uint2 rows, uint unit, int j) {
     size_t start = (unit % 2 ? rows.y : rows.x) + column_offset(unit / 2);
-    return start + j / LANES * column_offset(square_first_units / 2);
+    return start + j / LANES * ROW_STRIDE;
 }
 
-FN void read_rows(Elem *u, SquareJob job, const uint2 *pairs, int round) {
-    uint unit = opaque(square_first_unit(round));
-    EACH(lane, LANES) {
-        uint2 rows = pairs[lane];
-        EACH(i, square_first_radix / LANES) u[i * LANES + lane] = load(job.data, row_element(rows, unit, i * LANES));
-    }
-    transpose(u);
-    EACH(j, square_first_radix) u[j] = conjugate_if(u[j], unit % 2);
-}
+// A row that is its own mirror is written once. One test, so that a warp does not split.
+FN bool is_written(uint2 rows, uint unit) { return opaque(unit % 2 == 0 ? 1 : rows.x ^ rows.y) != 0; }
 
-// Returns the tile's twiddles, and leaves the first stage's outputs in v.
-FN TwoWays load_rows(Elem *v, SquareJob job, Workspace space, uint tile, const uint2 *pairs) {
+FN void load_rows(Elem *v, SquareJob job, const uint2 *pairs, const Relay *relay) {
     EACH_ROUND(round, square_first_rounds) {
+        uint unit = opaque(square_first_unit(round));
         Elem u[square_first_radix];
         EACH(j, square_first_radix) u[j] = one();
-        if (square_first_busy(round)) read_rows(u, job, pairs, round);
+        if (relayed(relay)) take_over(u, relay, square_first_radix);
+        else if (square_first_busy(round)) EACH(lane, LANES) {
+            uint2 rows = pairs[lane];
+            EACH(i, square_first_radix / LANES)
+                u[i * LANES + lane] = load(job.data, row_element(rows, unit, i * LANES));
+        }
+        transpose(u);
+        EACH(j, square_first_radix) u[j] = conjugate_if(u[j], unit % 2);
         square_first_keep(u, v, round);
     }
-    TwoWays tables = fetch_twiddles(job.roots, SQUARE_ROOTS, tile * SQUARE_OWN, SQUARE_OWN, space.near, SQUARE_GROUP);
-    sync_twiddles();
-    square_first_sweep(v, tables.in, true);
-    return tables;
 }
 
-FN void store_rows(const Elem *v, SquareJob job, const uint2 *pairs, Twiddles tables) {
+FN void store_rows(const Elem *v, SquareJob job, const uint2 *pairs, Twiddles tables, Relay *relay) {
     EACH_ROUND(round, square_first_rounds) {
         if (!square_first_busy(round)) continue;
         uint unit = opaque(square_first_unit(round));
@@ -53,9 +83,9 @@ FN void store_rows(const Elem *v, SquareJob job, const uint2 *pairs, Twiddles ta
         transpose(u);
         EACH(lane, LANES) {
             uint2 rows = pairs[lane];
-            // A row that is its own mirror is written once. One test, so that a warp does not split.
-            if (opaque(unit % 2 == 0 ? 1 : rows.x ^ rows.y) == 0) continue;
-            EACH(i, square_first_radix / LANES)
+            if (relayed(relay))
+                hand_over(relay, u, square_first_radix, job.data + row_element(rows, unit, 0), is_written(rows, unit));
+            else if (is_written(rows, unit)) EACH(i, square_first_radix / LANES)
                 store(job.data, row_element(rows, unit, i * LANES), u[i * LANES + lane]);
         }
     }
@@ -98,13 +128,25 @@ FN void multiply_points(Elem *u, Elem root, SquareJob job, uint tile, uint unit,
     }
 }
 
-// `pairs` holds the offsets of the tile's two rows, for each lane.
-FN void square_tile(SquareJob job, Workspace space, uint tile, const uint2 *pairs, Mode mode) {
-    local Slice *shelf = space.shelf;
+// `held` has room for the last stage's shared twiddles; a relay's group has read them already.
+FN void square_tile(SquareJob job, SquareSpace space, uint step, Factor *held, Mode mode) {
+    Relay *relay = space.work.relay;
+    uint tile = tile_at(step);
+    uint2 pairs[LANES];
+    EACH(lane, LANES) pairs[lane] = SETTLES ? space.row_pairs[step] : job.row_pairs[tile * LANES + lane];
+    if (!SQUARE_RELAYS) square_last_hold(held, job.roots);
     Elem v[SQUARE_HELD];
-    TwoWays tables = load_rows(v, job, space, tile, pairs);
+    load_rows(v, job, pairs, relay);
+    run_leg(relay);
+    if (!SETTLES && NEAR_TABLES) {
+        fetch_twiddles(square_twiddles(job, space, step), SQUARE_GROUP);
+        sync_group();
+    }
+    TwoWays tables = tables_of(square_twiddles(job, space, step));
     Twiddles in = tables.in, out = tables.out;
-    square_first_descend(v, shelf, in);
+    in.held = held;
+    square_first_sweep(v, in, true);
+    square_first_descend(v, space.work, in);
     EACH_ROUND(round, square_last_rounds) {
         if (!square_last_busy(round)) continue;
         uint unit = square_last_unit(round);
@@ -121,33 +163,43 @@ FN void square_tile(SquareJob job, Workspace space, uint tile, const uint2 *pair
         square_last_outward(u, out, round, w);
         square_last_keep(u, v, round);
     }
-    if (mode == PREPARE) return;
-    square_first_ascend(v, shelf, out);
-    store_rows(v, job, pairs, out);
+    if (mode != PREPARE) square_first_ascend(v, space.work, out);
+    else if (SQUARE_WALK > 1) sync_group();  // before the next tile takes the shelf
+    finish_legs(relay);
+    if (mode != PREPARE) store_rows(v, job, pairs, out, relay);
 }
 
-FN void square_own_tile(SquareJob job, Workspace space, global const uint2 *row_pairs, Mode mode) {
-    uint2 pairs[LANES];
-    EACH(lane, LANES) pairs[lane] = row_pairs[get_group_id(0) * LANES + lane];
-    square_tile(job, space, get_group_id(0), pairs, mode);
+FN global Elem *rows_start(SquareJob job, SquareSpace space, uint step) {
+    return job.data + row_element(space.row_pairs[min(step, SQUARE_WALK - 1u)], WORK_ITEM, 0);
 }
 
-#define SQUARE_PARAMETERS \
-    global Elem *data, global const Root *roots_in, global const Root *roots_out, \
-    global const uint2 *restrict row_pairs, global Elem *spectrum
-#define SQUARE_JOB ((SquareJob){data, {roots_in, roots_out}, spectrum})
-
-KERNEL(SQUARE_GROUP) square_pass(SQUARE_PARAMETERS) {
-    WORKSPACE(space, SQUARE_SHELF, SQUARE_NEAR);
-    square_own_tile(SQUARE_JOB, space, row_pairs, SQUARE);
+FN void square_tiles(SquareJob job, SquareSpace space, Mode mode) {
+    Factor held[square_last_twiddles];
+    Relay relay;
+    if (SQUARE_RELAYS) {
+        square_last_hold(held, job.roots);
+        space.work.relay = &relay;
+        start_relay(&relay, rows_start(job, space, 0), square_first_busy(0), square_first_radix, ROW_STRIDE);
+    }
+    LOOP for (uint step = 0; step < SQUARE_WALK; step++) {
+        if (SETTLES && tile_at(step) >= SQUARE_TILES) break;
+        bool more = tile_at(step + 1) < SQUARE_TILES;
+        if (SQUARE_RELAYS) send_for(&relay, rows_start(job, space, step + 1), more && square_first_busy(0));
+        square_tile(job, space, step, held, mode);
+    }
+    finish_legs(space.work.relay);
 }
 
-KERNEL(SQUARE_GROUP) prepare_pass(SQUARE_PARAMETERS) {
-    WORKSPACE(space, SQUARE_SHELF, SQUARE_NEAR);
-    square_own_tile(SQUARE_JOB, space, row_pairs, PREPARE);
-}
+#define SQUARE_KERNEL(name, mode) \
+    KERNEL(SQUARE_GROUP) name(global Elem *data, global const Root *roots_in, global const Root *roots_out, \
+                              global const uint2 *restrict row_pairs, global Elem *spectrum) { \
+        SHELF(shelf, SQUARE_SHELF); \
+        SQUARE_SPACE(space, shelf); \
+        SquareJob job = {data, {roots_in, roots_out}, row_pairs, spectrum}; \
+        if (SETTLES) settle(job, space); \
+        square_tiles(job, space, mode); \
+    }
 
-KERNEL(SQUARE_GROUP) multiply_pass(SQUARE_PARAMETERS) {
-    WORKSPACE(space, SQUARE_SHELF, SQUARE_NEAR);
-    square_own_tile(SQUARE_JOB, space, row_pairs, MULTIPLY);
-}
+SQUARE_KERNEL(square_pass, SQUARE)
+SQUARE_KERNEL(prepare_pass, PREPARE)
+SQUARE_KERNEL(multiply_pass, MULTIPLY)

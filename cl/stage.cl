@@ -10,6 +10,8 @@ enum {
     STAGE(values) = RADIX * TOGETHER,
     STAGE(units) = UNITS,
     STAGE(rounds) = ROUNDS,
+    STAGE(twiddles) = TWIDDLES,
+    STAGE(stages) = STAGES_LEFT,
 };
 
 FN uint STAGE(unit)(int round) { return WORK_ITEM + round * GROUP; }
@@ -46,16 +48,25 @@ FN void STAGE(keep)(const Elem *unit, Elem *v, int round) {
 }
 
 // A twiddle depends on the digits transformed so far, of which there are PREFIXES combinations, and perhaps
-// on the tile. Where a table of all of them would rival the data, it is the product of two entries.
+// on the tile.
+FN size_t STAGE(prefix)(uint unit) { return PREFIXES == 1 ? 0 : unit / (UNITS / PREFIXES); }
+
+FN Factor STAGE(shared_entry)(global const Root *shared, uint unit, int j) {
+    return spread(shared[STAGE(prefix)(unit) + SHARED_AT + j * PREFIXES]);
+}
+
+// Read where it is used, an entry in global memory would queue behind the data.
+FN void STAGE(hold)(Factor *held, RootTables roots) {
+    uint unit = opaque(min(WORK_ITEM, UNITS - 1u));
+    if (HOLDS && SHARED_AT >= 0) EACH(j, TWIDDLES) if (j >= FIRST_TWIDDLED) held[j] = STAGE(shared_entry)(roots.in, unit, j);
+}
+
+// Where a table for each tile would rival the data, a twiddle is the product of two entries.
 FN Factor STAGE(twiddle)(Twiddles tables, int round, int j) {
-    size_t prefix = PREFIXES == 1 ? 0 : STAGE(unit)(round) / (UNITS / PREFIXES);
-#if SHARED_AT >= 0 && OWN_AT >= 0
-    return as_factor(mul(as_elem(spread(tables.shared[prefix + SHARED_AT + j * PREFIXES])), tables.own[OWN_AT + j]));
-#elif OWN_AT >= 0
-    return tables.own[prefix + OWN_AT + j * PREFIXES];
-#else
-    return spread(tables.shared[prefix + SHARED_AT + j * PREFIXES]);
-#endif
+    uint unit = STAGE(unit)(round);
+    if (SHARED_AT < 0) return tables.own[STAGE(prefix)(unit) + OWN_AT + j * PREFIXES];
+    Factor shared = HOLDS ? tables.held[j] : STAGE(shared_entry)(tables.shared, unit, j);
+    return OWN_AT < 0 ? shared : as_factor(mul(as_elem(shared), tables.own[OWN_AT + j]));
 }
 
 // An inverse DFT is a forward one with its outputs reversed.
@@ -66,32 +77,48 @@ FN void STAGE(line_dft)(Elem *unit, int line, bool inverse) {
     EACH(k, RADIX) unit[k * TOGETHER + line] = u[inverse ? (RADIX - k) % RADIX : k];
 }
 
+// Where the upper digits count as negative, input RADIX - j takes the conjugate of input j's twiddle.
+FN bool STAGE(has_opposite)(int j) { return j > 0 && RADIX - j >= TWIDDLES; }
+
+FN void STAGE(turn)(Elem *unit, int j, Factor w, bool conjugate) {
+    Elem *values = unit + j * TOGETHER;
+    EACH(line, TOGETHER) values[line] = conjugate ? mul_conjugate(values[line], w) : mul(values[line], w);
+}
+
+FN void STAGE(rotate)(Elem *unit, int inputs) {
+    Elem before[STAGE(values)];
+    EACH(i, STAGE(values)) before[i] = unit[i];
+    EACH(i, STAGE(values)) unit[i] = before[(i + inputs * TOGETHER) % STAGE(values)];
+}
+
 // Each twiddle is read just before its use: read together, they would not fit in registers beside the values.
 // A stage that KEEPS them leaves them in `kept`, for the way out.
 FN void STAGE(inward)(Elem *unit, Twiddles tables, int round, Factor *kept) {
-    EACH(j, RADIX) {
-        Elem *values = unit + j * TOGETHER;
+    STAGE(rotate)(unit, CENTRE);
+    EACH(j, TWIDDLES) {
         if (j >= FIRST_TWIDDLED) {
             Factor w = STAGE(twiddle)(tables, round, j);
             if (KEEPS) kept[j] = w;
-            EACH(line, TOGETHER) values[line] = mul(values[line], w);
+            STAGE(turn)(unit, j, w, false);
+            if (STAGE(has_opposite)(j)) STAGE(turn)(unit, RADIX - j, w, true);
         } else if (!IS_FIRST) {
-            EACH(line, TOGETHER) values[line] = reduce(values[line]);
+            EACH(line, TOGETHER) unit[j * TOGETHER + line] = reduce(unit[j * TOGETHER + line]);
         }
     }
     EACH(line, TOGETHER) STAGE(line_dft)(unit, line, INVERSE_INWARD);
 }
 
 FN void STAGE(untwiddle)(Elem *unit, Twiddles tables, int round, const Factor *kept) {
-    EACH(j, RADIX) {
-        Elem *values = unit + j * TOGETHER;
+    EACH(j, TWIDDLES) {
         if (j > 0 && j >= FIRST_TWIDDLED) {
             Factor w = KEEPS && CONJUGATE_INVERTS ? kept[j] : STAGE(twiddle)(tables, round, j);
-            EACH(line, TOGETHER) values[line] = mul_conjugate(values[line], w);
+            STAGE(turn)(unit, j, w, true);
+            if (STAGE(has_opposite)(j)) STAGE(turn)(unit, RADIX - j, w, false);
         } else {
-            EACH(line, TOGETHER) values[line] = reduce(values[line]);
+            EACH(line, TOGETHER) unit[j * TOGETHER + line] = reduce(unit[j * TOGETHER + line]);
         }
     }
+    STAGE(rotate)(unit, RADIX - CENTRE);
 }
 
 FN void STAGE(outward)(Elem *unit, Twiddles tables, int round, const Factor *kept) {
@@ -153,8 +180,9 @@ FN void STAGE(sync)(void) {
 }
 
 // A work-item first writes to the positions that it last read, so no barrier is needed before an exchange.
-FN void STAGE(exchange)(Elem *v, local Slice *shelf, bool inward) {
+FN void STAGE(exchange)(Elem *v, Workspace space, bool inward) {
 #if LANES == 1
+    local Slice *shelf = space.shelf;
     EACH(turn, TURNS) {
         if (turn > 0) STAGE(sync)();
         if (inward) STAGE(write)(v, shelf, turn);
@@ -163,25 +191,26 @@ FN void STAGE(exchange)(Elem *v, local Slice *shelf, bool inward) {
         if (inward) NEXT(read)(v, shelf, turn);
         else STAGE(read)(v, shelf, turn);
     }
+    run_leg(space.relay);
 #endif
 }
 
 // From this stage's outputs to the last stage's inputs.
-FN void STAGE(descend)(Elem *v, local Slice *shelf, Twiddles tables) {
-    STAGE(exchange)(v, shelf, true);
+FN void STAGE(descend)(Elem *v, Workspace space, Twiddles tables) {
+    STAGE(exchange)(v, space, true);
 #if !NEXT_IS_LAST
     NEXT(sweep)(v, tables, true);
-    NEXT(descend)(v, shelf, tables);
+    NEXT(descend)(v, space, tables);
 #endif
 }
 
 // And back.
-FN void STAGE(ascend)(Elem *v, local Slice *shelf, Twiddles tables) {
+FN void STAGE(ascend)(Elem *v, Workspace space, Twiddles tables) {
 #if !NEXT_IS_LAST
-    NEXT(ascend)(v, shelf, tables);
+    NEXT(ascend)(v, space, tables);
     NEXT(sweep)(v, tables, false);
 #endif
-    STAGE(exchange)(v, shelf, false);
+    STAGE(exchange)(v, space, false);
 }
 
 #endif

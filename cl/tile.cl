@@ -36,6 +36,7 @@ typedef uint Slice;  // unused: nothing crosses between work-items
 typedef struct {
     global const Root *shared;
     NEAR const Factor *own;
+    const Factor *held;  // this work-item's shared entries, in a stage that HOLDS them
 } Twiddles;
 
 typedef struct { Twiddles in, out; } TwoWays;
@@ -44,39 +45,45 @@ typedef struct { Twiddles in, out; } TwoWays;
 // compiler cannot know: it reads them again, which is faster than keeping them in registers.
 typedef struct { global const Root *in, *out; } RootTables;
 
-// The tile's own `count` entries start `offset` Factors after Root `start`. sync_twiddles() must follow.
-FN TwoWays fetch_twiddles(RootTables roots, uint start, uint offset, int count, local Factor *near, int group) {
-    global const Factor *in = (global const Factor *)(roots.in + start) + offset;
-    global const Factor *out = (global const Factor *)(roots.out + start) + offset;
-#if NEAR_TABLES
-    local Factor *near_out = CONJUGATE_INVERTS ? near : near + count;
-    EACH(round, (count + group - 1) / group) {
+// A tile's own `count` entries start `offset` Factors after Root `start`, and have their copy at `near`.
+typedef struct {
+    RootTables roots;
+    uint start, offset;
+    int count;
+    local Factor *near;
+} OwnTwiddles;
+
+FN global const Factor *far_entries(global const Root *roots, OwnTwiddles own) {
+    return (global const Factor *)(roots + own.start) + own.offset;
+}
+
+// A barrier must come before their use.
+FN void fetch_twiddles(OwnTwiddles own, int group) {
+    if (NEAR_TABLES) EACH(round, (own.count + group - 1) / group) {
         uint i = WORK_ITEM + round * group;
-        if (i < count) {
-            near[i] = in[i];
-            if (!CONJUGATE_INVERTS) near_out[i] = out[i];
+        if (i < own.count) {
+            own.near[i] = far_entries(own.roots.in, own)[i];
+            if (!CONJUGATE_INVERTS) own.near[own.count + i] = far_entries(own.roots.out, own)[i];
         }
     }
-    return (TwoWays){{roots.in, near}, {roots.out, near_out}};
+}
+
+FN TwoWays tables_of(OwnTwiddles own) {
+#if NEAR_TABLES
+    NEAR const Factor *in = own.near, *out = CONJUGATE_INVERTS ? own.near : own.near + own.count;
 #else
-    return (TwoWays){{roots.in, in}, {roots.out, out}};
+    NEAR const Factor *in = far_entries(own.roots.in, own), *out = far_entries(own.roots.out, own);
 #endif
+    return (TwoWays){{own.roots.in, in, 0}, {own.roots.out, out, 0}};
 }
 
-FN void sync_twiddles(void) {
-    if (NEAR_TABLES) sync_group();
-}
-
-// A kernel's local memory.
+// What an exchange between stages uses.
 typedef struct {
     local Slice *shelf;
-    local Factor *near;
+    Relay *relay;
 } Workspace;
 
-#define WORKSPACE(name, slices, factors) \
-    local Slice name##_shelf[slices] __attribute__((aligned(16))); \
-    local Factor name##_near[factors]; \
-    Workspace name = {name##_shelf, name##_near}
+#define SHELF(name, slices) local Slice name[slices] __attribute__((aligned(16)))
 
 #if LANES > 1
 // Swaps the roles of lane and index in LANES values.

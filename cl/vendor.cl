@@ -8,6 +8,18 @@
 #define KERNEL(group) kernel __attribute__((reqd_work_group_size(group, 1, 1))) void
 #endif
 
+// A parameter that is a small table, which all work-items read in step. NVIDIA's driver treats constant memory
+// as global, whereas an instruction takes a parameter's fields as operands. Other drivers allow too few bytes.
+#if NVIDIA
+#define UNIFORM const
+#define UNIFORM_PARAMETER(type, name) const type name
+#define UNIFORM_ADDRESS(name) (&name)
+#else
+#define UNIFORM constant
+#define UNIFORM_PARAMETER(type, name) constant type *name
+#define UNIFORM_ADDRESS(name) name
+#endif
+
 // A tile's loads come before its stores. OpenCL needs a global fence to promise that; the vendors' hardware does not.
 FN void sync_group(void) {
 #if LANES == 1
@@ -29,17 +41,30 @@ FN void sync_warp(void) {
 }
 
 // Hides a value's origin, so that the compiler computes what depends on it again instead of spilling it.
+#if NVIDIA
 FN uint opaque(uint value) {
-#if RESIDENT
-    // In a long loop it must be hidden from the assembler too, which cannot know that this adds zero.
+    // It must be hidden from the assembler too, which cannot know that this adds zero.
     __asm__ volatile("{.reg .u32 unit; mov.u32 unit, %%smid; shr.u32 unit, unit, 16; add.u32 %0, %0, unit;}"
                      : "+r"(value));
-#elif NVIDIA
-    __asm__ volatile("" : "+r"(value));
-#elif AMD
-    __asm__ volatile("" : "+v"(value));
-#endif
     return value;
+}
+#elif AMD
+FN uint opaque(uint value) {
+    __asm__ volatile("" : "+v"(value));
+    return value;
+}
+#else
+#define opaque(value) (value)
+#endif
+
+// AMD's compiler otherwise starts all of a loop's turns at once, puts off `result` until its use, and spills.
+FN void complete_before_next(WIDE(uint) *result) {
+#if AMD
+    *result = opaque(*result);
+#if __has_builtin(__builtin_amdgcn_sched_barrier)
+    __builtin_amdgcn_sched_barrier(0);
+#endif
+#endif
 }
 
 // The data is read once a pass, and other groups write it, so it bypasses the first-level cache.
@@ -93,7 +118,7 @@ FN int mad_low(int a, int b, int sum) {
 
 // What follows lets work-groups wait on one another, which OpenCL does not promise to allow.
 // The portable twin is a further launch.
-#if NVIDIA || AMD
+#if WAITS
 
 #if NVIDIA >= 80 && NARROW_CARRIES
 // Otherwise the data pushes the mailboxes out of the cache, and every wait reaches memory.

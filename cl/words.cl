@@ -2,7 +2,8 @@
 
 FN uint first_bit(uint word, uint exponent) { return ((ulong)word * exponent + WORDS - 1) / WORDS; }
 
-// A word's tile, lane, and index in its run.
+// A word's index in the matrix; and from that its tile, its lane, and where a buffer of words has it.
+FN uint shifted(uint word) { return (word + WORD_SHIFT) % WORDS; }
 FN uint tile_of(uint word) { return word % (2 * LANE_COLUMNS) / RUN; }
 FN uint lane_of(uint word) { return word / (2 * LANE_COLUMNS) % LANES; }
 
@@ -21,7 +22,7 @@ KERNEL(PLAIN_GROUP) unpack(global WORD_TYPE *words, global CARRY_TYPE *carries, 
     uint word = get_global_id(0), start = first_bit(word, exponent), bits = first_bit(word + 1, exponent) - start;
     long digit = (long)(bits_at(number, start) << (64 - bits)) >> (64 - bits);
     digit += bits_at(number, (word == 0 ? exponent : start) - 1) & 1;
-    words[stored_at(word, places[word / (2 * COLUMNS)])] = digit;
+    words[stored_at(shifted(word), places[shifted(word) / (2 * COLUMNS)])] = digit;
     if (word < WORDS / RUN) carries[word] = 0;
 }
 
@@ -37,10 +38,10 @@ KERNEL(PLAIN_GROUP) pack(global const WORD_TYPE *words, global const CARRY_TYPE 
         ulong packed = 0;
         for (int byte = 0; byte < 8; byte++, bit += 8) {
             for (; word < WORDS && start < bit + 8; start = first_bit(++word, exponent)) {
-                uint place = places[word / (2 * COLUMNS)];
-                long value = words[stored_at(word, place)];
-                if (word % RUN == 0)
-                    value += carries[carry_source(tile_of(word), CARRY_TILES, place, lane_of(word), previous_places)];
+                uint at = shifted(word), place = places[at / (2 * COLUMNS)];
+                long value = words[stored_at(at, place)];
+                if (at % RUN == 0)
+                    value += carries[carry_source(tile_of(at), CARRY_TILES, place, lane_of(at), previous_places)];
                 pending += (long)((ulong)value << (start - bit));
             }
             packed |= (ulong)(pending & 255) << 8 * byte;

@@ -7,20 +7,37 @@ typedef long Word;
 typedef long RunningCarry;
 typedef uint Error;  // the magnitude of a convolution's output in units of M61, which overflows at 2^30
 
-typedef struct __attribute__((aligned(16))) { int shift61, shift31, fraction, unused; } Row;
-// `room` is the largest row fraction that does not complete a whole; `bits` is the distance to the next column.
-typedef struct __attribute__((aligned(16))) { int shift61, shift31, room, bits; } Column;
+typedef struct { int big, small; } Shifts;
 
-FN Row row_from(int4 bytes) { return (Row){bytes.x, bytes.y, bytes.z}; }
-FN Column column_from(int4 bytes) { return (Column){bytes.x, bytes.y, bytes.z, bytes.w}; }
+typedef struct __attribute__((aligned(16))) {
+    Shifts inverse, forward;
+    int no_tails[2], fraction, unused;
+} Row;
+
+typedef struct {
+    Shifts inverse, forward;
+    int room, bits;  // the largest row fraction that does not complete a whole; to the next column
+    long no_scales[2];
+} Column;
 
 FN int halved(Row row, Column column) { return row.fraction > column.room; }
 
 // From the range 0 to 2 * modulus - 1.
 FN int wrap(uint shift, uint modulus) { return min(shift, shift - modulus); }
 
+FN Shifts weight_product(Shifts a, Shifts b, int doublings) {
+    return (Shifts){(uint)(a.big + b.big + 61 + doublings) % 61, (uint)(a.small + b.small + 31 + doublings) % 31};
+}
+
+// The Row of two distances together, whose fractions add up to `wholes` and `fraction`.
+FN Row joined(Row a, Row b, int wholes, int fraction) {
+    return (Row){.inverse = weight_product(a.inverse, b.inverse, wholes),
+                 .forward = weight_product(a.forward, b.forward, -wholes),
+                 .fraction = fraction};
+}
+
 FN Integer carry_of(RunningCarry carry, Row row, Column column) { return carry; }
-FN RunningCarry no_carry(Row row, Column column) { return 0; }
+FN RunningCarry running(Integer carry, Row row, Column column) { return carry; }
 FN Integer integer_of(Word word, Row row, Column column) { return word; }
 FN Word word_of(Integer value, Row row, Column column) { return value; }
 
@@ -35,8 +52,8 @@ FN Word split(long low, int high, RunningCarry *carry, Row row, Column column, C
 // Unweights one lazy output of the transform, joins its two residues, and takes it through the carry chain.
 FN Word carry_word(Scalar value, RunningCarry *carry, Row row, Column column, Column next, bool watch, Error *worst) {
     int doubled = halved(row, column);
-    long big = reduce61(shift61(value.big, wrap(row.shift61 + column.shift61 + doubled, 61)));
-    uint small = rotate31(value.small, wrap(row.shift31 + column.shift31 + doubled, 31));
+    long big = reduce61(shift61(value.big, wrap(row.inverse.big + column.inverse.big + doubled, 61)));
+    uint small = rotate31(value.small, wrap(row.inverse.small + column.inverse.small + doubled, 31));
 
     // The output is big + M61 * high, and 1 / M61 = -2 (mod M31). The offset keeps fold31's input positive.
     uint residue = rotate31(sub31(fold31(2 * (big + ((long)M31 << 30))), small), 1);
@@ -55,7 +72,7 @@ FN void absorb(Word *words, Integer incoming, Row row, Column column, Column nex
 // Gives a reduced value. A column's forward shift is from 1 to the field's bits, which leaves room for halving.
 FN Scalar weigh(Word word, Row row, Column column) {
     int halving = halved(row, column);
-    long big = shift61(word, wrap(row.shift61 + column.shift61 - halving, 61));
+    long big = shift61(word, wrap(row.forward.big + column.forward.big - halving, 61));
     uint small = add31((uint)word & M31, sub31((uint)(word >> 31) + (1u << 30), 1u << 30));
-    return (Scalar){reduce61(big), rotate31(small, wrap(row.shift31 + column.shift31 - halving, 31))};
+    return (Scalar){reduce61(big), rotate31(small, wrap(row.forward.small + column.forward.small - halving, 31))};
 }

@@ -10,17 +10,32 @@ typedef Scalar Word;
 typedef Scalar RunningCarry;  // plus the next word's grid(), which rounds whatever is added to it
 typedef WIDE(uint) Error;     // the high half of a double's magnitude: it orders like the double, with NaN on top
 
-typedef struct __attribute__((aligned(16))) { double weight; int fraction, unused; } Row;
-// `room` is the largest row fraction that does not complete a whole; `bits` is the distance to the next column.
-typedef struct __attribute__((aligned(16 * LANES))) { Scalar weight; WIDE(int) room, bits; } Column;
+// The tails are the high halves of what rounding took from the weights.
+typedef struct __attribute__((aligned(16 * LANES))) {
+    Scalar inverse, forward;
+    WIDE(int) inverse_tail, forward_tail, fraction, unused;
+} Row;
 
-FN Row row_from(int4 bytes) { return (Row){as_double(bytes.xy), bytes.z}; }
-#if LANES == 1
-FN Column column_from(int4 bytes) { return (Column){as_double(bytes.xy), bytes.z, bytes.w}; }
-#endif
+typedef struct {
+    double inverse, forward;
+    int room, bits;               // the largest row fraction that does not complete a whole; to the next column
+    double scale, inverse_scale;  // 2^bits and 2^-bits
+} Column;
 
 FN Scalar from_high_half(WIDE(int) high) { return BITS_AS(double, CONVERT(long, high) << 32); }
-FN Scalar power_of_two(WIDE(int) exponent) { return from_high_half((1023 + exponent) << 20); }
+
+// With the tails, a product is rounded only once.
+FN Scalar weight_product(Scalar a, WIDE(int) a_tail, Scalar b, WIDE(int) b_tail, WIDE(int) doublings) {
+    Scalar tails = fma(a, from_high_half(b_tail), from_high_half(a_tail) * b);
+    return fma(a, b, tails) * from_high_half((1023 + doublings) << 20);
+}
+
+// The Row of two distances together, whose fractions add up to `wholes` and `fraction`.
+FN Row joined(Row a, Row b, WIDE(int) wholes, WIDE(int) fraction) {
+    return (Row){.inverse = weight_product(a.inverse, a.inverse_tail, b.inverse, b.inverse_tail, wholes),
+                 .forward = weight_product(a.forward, a.forward_tail, b.forward, b.forward_tail, -wholes),
+                 .fraction = fraction};
+}
 
 // 1.5 * 2^52, or half of it: the last bit of this double is the word's unit.
 FN Scalar grid(Row row, Column column) {
@@ -30,23 +45,24 @@ FN Scalar grid(Row row, Column column) {
 FN Integer carry_of(RunningCarry carry, Row row, Column column) {
     return BITS_AS(long, carry) - BITS_AS(long, grid(row, column));
 }
-FN RunningCarry no_carry(Row row, Column column) { return grid(row, column); }
+
+FN RunningCarry running(Integer carry, Row row, Column column) {
+    return BITS_AS(double, BITS_AS(long, grid(row, column)) + carry);
+}
 
 FN Integer integer_of(Word word, Row row, Column column) { return carry_of(word + grid(row, column), row, column); }
 
-FN Word word_of(Integer value, Row row, Column column) {
-    return BITS_AS(double, BITS_AS(long, grid(row, column)) + value) - grid(row, column);
-}
+FN Word word_of(Integer value, Row row, Column column) { return running(value, row, column) - grid(row, column); }
 
 // Returns the balanced digit of `value`, and leaves the rest in `carry`.
 FN Word split(Word value, RunningCarry *carry, Row row, Column column, Column next) {
-    *carry = fma(value, power_of_two(-column.bits), grid(row, next));
-    return fma(grid(row, next) - *carry, power_of_two(column.bits), value);
+    *carry = fma(value, (Scalar)column.inverse_scale, grid(row, next));
+    return fma(grid(row, next) - *carry, (Scalar)column.scale, value);
 }
 
 // Unweights and rounds one output of the transform, and takes it through the carry chain.
 FN Word carry_word(Scalar value, RunningCarry *carry, Row row, Column column, Column next, bool watch, Error *worst) {
-    Scalar weight = row.weight * column.weight, rounded = fma(value, weight, *carry);
+    Scalar weight = row.inverse * column.inverse, rounded = fma(value, weight, *carry);
     if (watch) {
         Scalar error = fma(value, weight, *carry - rounded);
         *worst = max(*worst, CONVERT(uint, BITS_AS(ulong, error) >> 32) & 0x7fffffffu);
@@ -61,4 +77,4 @@ FN void absorb(Word *words, Integer incoming, Row row, Column column, Column nex
     words[1] += carry - grid(row, next);
 }
 
-FN Scalar weigh(Word word, Row row, Column column) { return word * (row.weight * column.weight); }
+FN Scalar weigh(Word word, Row row, Column column) { return word * (row.forward * column.forward); }

@@ -22,13 +22,14 @@ def program_source(plan: Plan) -> str:
     parts += [_file(header) for header in ARITHMETICS[plan.arithmetic].HEADERS]
     radices = {*plan.carry.radices, *plan.square.radices, plan.middle}
     parts += [_dft(plan, radix) for radix in sorted({part for radix in radices for part in _parts_of(radix)})]
-    parts.append(_file("tile.cl"))
-    parts += _stages("square", plan.square, twiddles.square, inverse_inward=False, folded=False)
-    parts += _stages("carry", plan.carry, twiddles.carry, inverse_inward=True, folded=plan.fold_rows)
+    parts += [_file("relay.cl"), _file("tile.cl")]
+    parts += _stages(plan, "square", plan.square, twiddles.square)
+    parts += _stages(plan, "carry", plan.carry, twiddles.carry)
     if plan.middle > 1:
-        parts += _stages("middle", Tile((plan.middle,), 1, 1), [StageTwiddles(0, ABSENT)], False, False)
+        parts += _stages(plan, "middle", Tile((plan.middle,), 1, 1), [StageTwiddles(0, ABSENT, plan.middle)])
         parts.append(_file("middle_pass.cl"))
-    parts += map(_file, ["square_pass.cl", "runs.cl", "carries.cl", "carry_pass.cl", "words.cl", "sum64.cl"])
+    parts += map(_file, ["square_pass.cl", "runs.cl", "carries.cl", "carry_tile.cl", "carry_pass.cl"])
+    parts += map(_file, ["words.cl", "sum64.cl"])
     if plan.resident:
         parts.append(_file("resident.cl"))
     return "".join(parts)
@@ -68,6 +69,7 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
         "AMD": plan.architecture.startswith("gfx"),
         "ROWS": plan.rows,
         "COLUMNS": plan.columns,
+        "WORD_SHIFT": plan.word_shift,
         "PLANE": plan.elements,
         "ROW_BLOCK": plan.row_block,
         "COLUMN_BLOCK": plan.column_block,
@@ -77,6 +79,12 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
         "WAITS": plan.waits,
         "RESIDENT": plan.resident,
         "SQUARE_TILES": plan.square_tiles,
+        "SQUARE_GROUPS": plan.square_groups,
+        "SQUARE_WALK": plan.square_walk,
+        "SQUARE_RELAYS": plan.square_relay > 1,
+        "CARRY_RELAYS": plan.carry_relays,
+        "RELAY_VALUES": max(plan.carry.radices[0], plan.square.radices[0]),
+        "EARLY_WEIGHTS": plan.has_spare_registers(plan.carry),
         "NEAR_TABLES": plan.near_tables,
         "SQUARE_LAST_ROOTS": f"ROOTS{plan.square.radices[-1]}",
         "CARRY_ROOTS": twiddles.carry_start,
@@ -129,7 +137,7 @@ def _dft(plan: Plan, radix: int) -> str:
     return turns + _instance("dft/even.cl", {"RADIX": radix, "HALF": radix // 2})
 
 
-def _stages(name: str, tile: Tile, twiddles: list[StageTwiddles], inverse_inward: bool, folded: bool) -> Iterator[str]:
+def _stages(plan: Plan, name: str, tile: Tile, twiddles: list[StageTwiddles]) -> Iterator[str]:
     """From the last stage to the first, since each calls the next."""
 
     def stage_name(stage: int) -> str:
@@ -146,6 +154,7 @@ def _stages(name: str, tile: Tile, twiddles: list[StageTwiddles], inverse_inward
                 "IS_FIRST": stage == 0,
                 "IS_LAST": stage == tile.last,
                 "NEXT_IS_LAST": stage + 1 == tile.last,
+                "STAGES_LEFT": len(tile.radices) - stage,
                 "RADIX": tile.radices[stage],
                 "TOGETHER": tile.lines if stage == tile.last else 1,
                 "LINES": tile.lines,
@@ -157,12 +166,15 @@ def _stages(name: str, tile: Tile, twiddles: list[StageTwiddles], inverse_inward
                 "UNITS": tile.units(stage),
                 "ROUNDS": tile.rounds(stage),
                 "PREFIXES": tile.prefixes(stage),
+                "TWIDDLES": found.count,
+                "CENTRE": found.centre,
                 "SHARED_AT": found.shared_at,
                 "OWN_AT": found.own_at,
                 "FIRST_TWIDDLED": tile.radices[stage] if untwiddled else found.divisor == 1,
                 "KEEPS": name == "square" and stage == tile.last,
-                "INVERSE_INWARD": inverse_inward,
-                "FOLDED": folded and stage == 0,
+                "HOLDS": stage == tile.last and name != "middle" and plan.has_spare_registers(tile),
+                "INVERSE_INWARD": name == "carry",
+                "FOLDED": name == "carry" and plan.fold_rows and stage == 0,
                 "WITHIN_WARP": stage < tile.last and tile.within_warp(stage),
             },
         )

@@ -83,6 +83,10 @@ class Stream:
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
         return cl.Buffer(self._context, flags, hostbuf=np.ascontiguousarray(values))
 
+    def uniform_table(self, values: NDArray[Any]) -> Buffer | bytes:
+        """For a UNIFORM_PARAMETER of cl/vendor.cl."""
+        return values.tobytes() if self._plan.nvidia else self.table(values)
+
     def write(self, buffer: Buffer, values: NDArray[Any]) -> None:
         """`values` must not change until WRITES_IN_FLIGHT more writes have been queued."""
         # Dropping an upload's event blocks until it is done, out of the watchdog's sight.

@@ -54,6 +54,7 @@ class OpenCLEngine:
             self._arithmetic.NAME, plan.words, plan.spec, device.name, device.driver, device.target.is_gpu
         )
         self._registers: dict[Reg, Buffer] = {}
+        self._freed: list[Buffer] = []  # used again, since a launch may keep one alive
         self._names = naturals()
         self._prepared: Reg | None = None  # whose spectrum is at hand
         self._resident_steps = 0
@@ -68,7 +69,7 @@ class OpenCLEngine:
         roots_out = roots_in if plan.conjugate_inverts else stream.table(twiddles.table(outward=True))
         rows = stream.table(weights.row_table(plan, exponent))
         product_columns, register_columns = (
-            stream.table(weights.column_table(plan, exponent, scale)) for scale in (plan.words // 2, plan.rows)
+            stream.uniform_table(weights.column_table(plan, exponent, scale)) for scale in (plan.words // 2, plan.rows)
         )
         row_pairs, places, previous_places = (
             stream.table(indices.astype(np.uint32))
@@ -81,7 +82,7 @@ class OpenCLEngine:
 
         run_count = plan.words // (2 * plan.carry.lines)
         empty = np.iinfo(f"i{plan.carry_bytes}").min
-        mailboxes = stream.table(np.full(run_count // plan.walk, empty, f"i{plan.carry_bytes}"))
+        mailboxes = stream.table(np.full(plan.rows * plan.lanes * plan.carry_groups, empty, f"i{plan.carry_bytes}"))
         words, carries = stream.allocate(plan.words * plan.word_bytes), stream.allocate(run_count * plan.carry_bytes)
         self._spectrum = stream.allocate(plan.register_bytes)
         self._transfer = Transfer(stream, exponent)
@@ -90,10 +91,10 @@ class OpenCLEngine:
         self._targets = stream.allocate(8 * _RESIDENT_STEPS)
 
         def square_kernel(name: str) -> Launch:
-            launch = Launch(stream, name, plan.square_tiles, plan.square)
+            launch = Launch(stream, name, plan.square_groups, plan.square)
             return launch.set(roots_in, roots_out, row_pairs, self._spectrum, start=1)
 
-        def carry_kernel(name: str, groups: int, columns: Buffer, handed_on: Buffer, *own: object) -> Launch:
+        def carry_kernel(name: str, groups: int, columns: object, handed_on: Buffer, *own: object) -> Launch:
             tables = (roots_in, roots_out, rows, columns, previous_places)
             launch = Launch(stream, name, groups, plan.carry)
             return launch.set(*tables, words, handed_on, self._worst_errors, *own, start=1)
@@ -117,6 +118,7 @@ class OpenCLEngine:
         self._before: list[Launch] = []
         self._after = [self._carry]
         if plan.middle > 1:
+            self._factor = stream.allocate(plan.register_bytes)
             items = plan.rows * plan.square.length
             self._before.append(plain_kernel("middle_in", items, roots_in, start=1))
             self._after.insert(0, plain_kernel("middle_out", items, roots_out, start=1))
@@ -129,12 +131,12 @@ class OpenCLEngine:
     @_driver_errors
     def new(self, value: int | mpz = 0) -> Reg:
         reg = Reg(next(self._names))
-        self._registers[reg] = self._stream.allocate(self.plan.register_bytes)
+        self._registers[reg] = self._freed.pop() if self._freed else self._stream.allocate(self.plan.register_bytes)
         self.set(reg, value)
         return reg
 
     def free(self, reg: Reg) -> None:
-        del self._registers[reg]
+        self._freed.append(self._registers.pop(reg))
 
     @_driver_errors
     def set(self, dst: Reg, value: int | mpz) -> None:
@@ -193,7 +195,7 @@ class OpenCLEngine:
         if self._prepared != by:
             factor = self._registers[by]
             if self._before:  # the middle pass works in place
-                factor = self._stream.allocate(self.plan.register_bytes)
+                factor = self._factor
                 self._stream.copy(factor, self._registers[by])
             for launch in (*self._before, self._prepare):
                 launch.set(factor)()

@@ -23,8 +23,13 @@ class Arithmetic(Protocol):
     def odd_literals(self, order: int) -> tuple[list[str], list[str]]:
         """The cosines and sines of cl/dft/odd.cl."""
 
-    def weights(self, fractions: Indices, words: int, *, inverse: bool, scale: int | None) -> NDArray[Any]:
-        """Eight bytes each for 2**(fraction / words) or its inverse: a row's, or with `scale` a column's, over that."""
+    def weights(
+        self, fractions: Indices, words: int, *, inverse: bool, scale: int | None = None
+    ) -> tuple[Indices, Indices]:
+        """2**(fraction / words) or its inverse: a Row's, or with `scale` a Column's, over that.
+
+        Eight bytes each for the weight, and four for what rounding took from it.
+        """
 
     def roundoff(self, error: int) -> float:
         """An Error from the kernels, on the scale where 0.5 loses digits."""

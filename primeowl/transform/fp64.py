@@ -84,14 +84,15 @@ def odd_literals(order: int) -> tuple[list[str], list[str]]:
     return [float(cos).hex() for cos, _ in pairs], [float(sin).hex() for _, sin in pairs]
 
 
-def weights(fractions: Indices, words: int, *, inverse: bool, scale: int | None) -> NDArray[Any]:
+def weights(fractions: Indices, words: int, *, inverse: bool, scale: int | None = None) -> tuple[Indices, Indices]:
     step, divisor = math.isqrt(words) + 1, scale or 1
     odd = divisor // (divisor & -divisor)
     coarse, fine = np.divmod(fractions, step)
     signed = -1 if inverse else 1
     a, b = _split_powers(step, signed * step, words, odd)[:, coarse], _split_powers(step, signed, words)[:, fine]
-    result: Doubles = (a[0] * b[0] + _tails(a, b)) / (1 << divisor.bit_length() - 1)
-    return result
+    head, rest = (part / (1 << divisor.bit_length() - 1) for part in (a[0] * b[0], _tails(a, b)))
+    rounded = head + rest
+    return rounded.view(np.int64), (head - rounded + rest).view(np.int64) >> 32
 
 
 def roundoff(error: int) -> float:

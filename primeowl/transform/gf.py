@@ -117,14 +117,13 @@ def odd_literals(order: int) -> tuple[list[str], list[str]]:
     return half_sums(1), half_sums(-1)
 
 
-def weights(fractions: Indices, words: int, *, inverse: bool, scale: int | None) -> NDArray[Any]:
+def weights(fractions: Indices, words: int, *, inverse: bool, scale: int | None = None) -> tuple[Indices, Indices]:
     """Rotations. They divide by the scale's power of two; the carry pass's twiddles divide by its odd part."""
     halvings = (scale & -scale).bit_length() - 1 if scale else 0
     lowest = int(scale is not None and not inverse)  # see weigh() in cl/arith/crt_words.cl
     signed = -fractions if inverse else fractions
     shifts = [(signed * pow(words, -1, bits) - halvings - lowest) % bits + lowest for bits in BITS]
-    result: NDArray[Any] = shifts[0] | shifts[1] << 32
-    return result
+    return shifts[0] | shifts[1] << 32, np.zeros_like(fractions)
 
 
 def roundoff(error: int) -> float:

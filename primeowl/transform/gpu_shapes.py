@@ -12,6 +12,8 @@ from primeowl.transform.tile import Tile
 
 _TURNS = {"fp64": (1, 2, 4), "int": (1, 3, 6)}
 _MOST_RESIDENT_TILES = 1200  # beyond this the time between launches hardly counts
+_FIRST_RELAYS = 2
+_RELAY_GROUP = 256  # the most work-items that get all the registers
 _LARGEST_RESIDENT_INT = 1 << 19  # words; both passes of the integer arithmetic overflow the instruction cache
 
 
@@ -25,7 +27,10 @@ def has_vendor_path(target: Target) -> bool:
 
 def plans(target: Target, arithmetic: str, path: Path, words: int) -> list[Plan]:
     fitted = (plan for shape in _shapes(target, arithmetic, path, words) for plan in _variants(shape, target))
-    return sorted(dict.fromkeys(fitted), key=lambda plan: occupancy.estimate(plan, target))
+    ranked = sorted(dict.fromkeys(fitted), key=lambda plan: occupancy.estimate(plan, target))
+    # Relays gain nothing where FP64 is slow, so they must not take all of the tuner's few tries.
+    surplus = [plan for plan in ranked if plan.carry_relays or plan.square_relay > 1][_FIRST_RELAYS:]
+    return sorted(ranked, key=lambda plan: plan in surplus)
 
 
 def _radices(length: int, lines: int, values: int) -> tuple[int, ...] | None:
@@ -69,17 +74,45 @@ def _variants(shape: Plan, target: Target) -> Iterator[Plan]:
         shape = _with_layout(shape)
     if not (plan := _fitted(shape, target)):
         return
-    yield _with_walk(plan, target)
+    plan = _with_walk(plan, target)
+    yield plan
+    if plan.nvidia and plan.middle == 1:
+        yield from filter(None, [_resident(shape, target), _relaying(shape, plan, target)])
 
-    tiles = max(plan.carry_tiles, plan.square_tiles)
-    suits = plan.middle == 1 and (plan.arithmetic == "fp64" or plan.words <= _LARGEST_RESIDENT_INT)
-    if plan.nvidia and suits and tiles <= _MOST_RESIDENT_TILES:
-        group = max(plan.carry.group, plan.square.group)
-        carry, square = (replace(tile, group=group) for tile in (shape.carry, shape.square))
-        if plan := _fitted(replace(shape, resident=tiles, carry=carry, square=square), target):
-            groups = min(tiles, occupancy.groups_at_once(plan, plan.carry, target) * target.compute_units)
-            if groups > 1:
-                yield replace(plan, resident=groups)
+
+def _resident(shape: Plan, target: Target) -> Plan | None:
+    """With as many groups as the device holds at once, since they wait for one another."""
+    groups = max(shape.carry_tiles, shape.square_tiles)
+    if groups > _MOST_RESIDENT_TILES or (shape.arithmetic == "int" and shape.words > _LARGEST_RESIDENT_INT):
+        return None
+    items = max(shape.carry.group, shape.square.group)
+    shape = replace(shape, carry=replace(shape.carry, group=items), square=replace(shape.square, group=items))
+    # Fewer groups take more tiles each, and so more local memory.
+    while groups > 1 and (plan := _fitted(replace(shape, resident=groups), target)):
+        groups = occupancy.groups_at_once(plan, plan.carry, target) * target.compute_units
+        if plan.resident <= groups:
+            return plan
+    return None
+
+
+def _relaying(shape: Plan, plain: Plan, target: Target) -> Plan | None:
+    """`plain` with a lone, relaying group on each multiprocessor, in either pass that suits. Both make it resident."""
+
+    def lone(tile: Tile, tiles: int) -> tuple[Tile, int] | None:
+        tile = replace(tile, group=_RELAY_GROUP, registers=occupancy.MOST_REGISTERS)
+        walk = math.ceil(tiles / target.compute_units)
+        fits = tile.block == tile.held == occupancy.FULL_VALUES["fp64"] and tile.rounds(0) == 1
+        return (tile, walk) if fits and 2 * tile.units(tile.last) > _RELAY_GROUP and walk > 2 else None
+
+    if shape.arithmetic != "fp64":
+        return None
+    carry, square = lone(shape.carry, shape.carry_tiles), lone(shape.square, shape.square_tiles)
+    plan = replace(plain, turns=1, near_tables=True, resident=target.compute_units if carry and square else 0)
+    if carry:
+        plan = replace(plan, carry=carry[0], walk=carry[1], carry_relays=True)
+    if square:
+        plan = replace(plan, square=square[0], square_relay=square[1])
+    return plan if (carry or square) and plan.local_bytes <= occupancy.group_local_bytes(plan, target) else None
 
 
 def _with_layout(shape: Plan) -> Plan:

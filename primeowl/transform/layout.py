@@ -51,7 +51,7 @@ def previous_places(plan: Plan) -> Indices:
 def bit_targets(plan: Plan, exponent: int, bits: Indices) -> Indices:
     """For each bit of the number: its word's index in a buffer of words, and its position in that word."""
     word = bits * plan.words // exponent
-    row, column = np.divmod(word, 2 * plan.columns)
+    row, column = np.divmod((word + plan.word_shift) % plan.words, 2 * plan.columns)
     lane, column = np.divmod(column, 2 * plan.columns // plan.lanes)
     index = (column * plan.rows + places(plan)[row]) * plan.lanes + lane
     return np.stack([index, bits + -word * exponent // plan.words], axis=-1)

@@ -12,10 +12,13 @@ from primeowl.transform.tile import Tile
 WARP = 32
 FULL_VALUES = {"fp64": 16, "int": 8}  # what a work-item can hold in 128 registers
 
+MOST_REGISTERS = 255
+
 _MOST_GROUPS, _MOST_ITEMS = 8, 1024  # that every multiprocessor takes
 # Local memory of a multiprocessor. NVIDIA's driver reports 48 KiB, but allows a fixed array nearly this large.
 _NVIDIA_LOCAL_KIB = {"sm_70": 96, "sm_72": 96, "sm_75": 64, "sm_80": 164, "sm_90": 228, "sm_100": 228}
 _OTHER_NVIDIA_LOCAL_KIB = 100
+_CACHED_BYTES = 32 << 20
 _RESERVED_BYTES = 1024  # by NVIDIA's driver, for each group
 
 
@@ -31,7 +34,7 @@ def group_local_bytes(plan: Plan, target: Target) -> int:
 
 def _registers_each(groups: int, tile: Tile) -> int:
     """Each of a multiprocessor's four schedulers has 512 registers a lane."""
-    return min(512 // math.ceil(groups * tile.group / WARP / 4) // 8 * 8, 255)
+    return min(512 // math.ceil(groups * tile.group / WARP / 4) // 8 * 8, MOST_REGISTERS)
 
 
 def _wanted_registers(plan: Plan, tile: Tile) -> int:
@@ -73,12 +76,25 @@ def register_limit(plan: Plan, tile: Tile, target: Target) -> int:
 def estimate(plan: Plan, target: Target) -> float:
     """Microseconds a squaring, on a Hopper card with the target's number of multiprocessors."""
     total = 2 + plan.resident / 200 + plan.register_bytes / 1e7 if plan.resident else 8.0
-    total += _pass_estimate(plan, plan.carry, target) + _pass_estimate(plan, plan.square, target)
+    total += (
+        _relay_estimate(plan, plan.carry, plan.walk) if plan.carry_relays else _pass_estimate(plan, plan.carry, target)
+    )
+    total += (
+        _relay_estimate(plan, plan.square, plan.square_relay)
+        if plan.square_relay > 1
+        else _pass_estimate(plan, plan.square, target)
+    )
     if not plan.waits:
         total *= 1 + 0.3 / plan.walk
     if plan.middle > 1:
         total += plan.register_bytes / (2000 if plan.arithmetic == "int" else 4500) / target.compute_units
     return total
+
+
+def _relay_estimate(plan: Plan, tile: Tile, walk: int) -> float:
+    uncached = min(max(plan.register_bytes / _CACHED_BYTES - 1, 0), 1)
+    short_runs = 1.15 if plan.carry.lines == 1 else 1
+    return 1.5 + walk * (4.8 + uncached) * short_runs * (0.6 + 0.4 * tile.size / 4096) * (1 + len(tile.radices)) / 4
 
 
 def _pass_estimate(plan: Plan, tile: Tile, target: Target) -> float:
@@ -89,7 +105,7 @@ def _pass_estimate(plan: Plan, tile: Tile, target: Target) -> float:
         factor = 3.8 * {1: 1.2, 2: 1.0, 4: 0.86}[tile.lines] * (1 if together > 1 else 1.1 if carries else 1.3)
     else:  # bound by short runs, by carries, and by how well groups overlap
         line_cost = {1: 1.8 if plan.walk > 1 else 2.3, 2: 1.4, 4: 1.1}[tile.lines] if carries else 1
-        factor = line_cost * (0.7 + 0.9 / min(together, 2.5 if carries else 4))
+        factor = line_cost * (0.62 + 0.8 / min(together, 2.5 if carries else 4))
     factor *= (1 + len(tile.radices)) / 4 * (1 + 0.02 * (plan.turns - 1))
     if not (carries and plan.arithmetic == "int"):
         spills = max(1.0, _wanted_registers(plan, tile) / _registers_each(groups, tile))

@@ -10,6 +10,7 @@ from primeowl.transform.tile import Tile
 
 ELEMENT_BYTES = {"fp64": 16, "int": 24}
 _FACTOR_BYTES = {"fp64": 16, "int": 48}
+_SMALL_BUFFER_BYTES = 1 << 18
 ERROR_SLOTS = 1024  # over which the kernels spread their reports of round-off
 PLAIN_GROUP = 64  # work-items in a group of the kernels that use no local memory
 
@@ -32,6 +33,8 @@ class Plan:
     middle: int = 1  # the radix of a further pass along the rows; 1 for none
     lanes: int = 1  # tiles side by side in a CPU's vectors; 1 for the GPU shape
     walk: int = 1  # adjacent tiles that a group of the carry pass takes
+    carry_relays: bool = False  # it moves one tile while it works on another; see cl/relay.cl
+    square_relay: int = 1  # tiles that a group of the square pass takes in that way; 1 for no relay
     turns: int = 1  # parts in which a tile crosses local memory
     row_block: int = 1
     column_block: int = 1
@@ -71,6 +74,20 @@ class Plan:
         return 4 if self.narrow_carries else 8
 
     @property
+    def engine_bytes(self) -> int:
+        """At most this much device memory serves an engine, beside its registers."""
+        copies = self.register_bytes * (2 if self.middle > 1 else 1)
+        carries = self.rows * self.lanes * (self.carry_tiles + self.carry_groups) * self.carry_bytes
+        own_twiddles = self.square_tiles * self.lanes * self.square.own_twiddles
+        shared_twiddles = 2 * (self.rows * self.middle + self.columns)
+        tables = (own_twiddles + shared_twiddles) * self._twiddle_bytes + 64 * (self.rows * self.lanes + self.columns)
+        return copies + carries + tables + self.words * self.word_bytes + self.max_exponent() // 7 + _SMALL_BUFFER_BYTES
+
+    @property
+    def _twiddle_bytes(self) -> int:
+        return _FACTOR_BYTES[self.arithmetic] * (1 if self.conjugate_inverts else 2)
+
+    @property
     def waits(self) -> bool:
         """Whether a group of the carry pass may wait for its neighbour's carries."""
         return self.path is Path.VENDOR
@@ -89,6 +106,15 @@ class Plan:
         """In the integer fields, roots of odd order are real."""
         return self.arithmetic == "fp64" or self.odd_part == 1
 
+    def centre(self, stage: int) -> int:
+        """A stage of the square pass numbers its inputs from minus this, which halves its table of twiddles."""
+        return (self.square.radices[stage] - 1) // 2 if self.conjugate_inverts else 0
+
+    @property
+    def word_shift(self) -> int:
+        """The matrix therefore starts this many words below the number's lowest."""
+        return 2 * sum(self.centre(stage) * self.square.stride(stage) for stage in range(self.square.last + 1))
+
     @cached_property
     def mirror(self) -> int:
         """Conjugation raises a root of unity to this power."""
@@ -103,13 +129,28 @@ class Plan:
 
     @property
     def carry_groups(self) -> int:
-        return self.carry_tiles // self.walk
+        return math.ceil(self.carry_tiles / self.walk)
 
     @property
     def square_tiles(self) -> int:
         """One for each row and its mirror, and for each row that is its own; a CPU takes them `lanes` at a time."""
         rows = self.rows * self.middle
         return math.ceil((rows + math.gcd(self.mirror - 1, rows)) // 2 / self.lanes)
+
+    @property
+    def square_groups(self) -> int:
+        return min(self.resident, self.square_tiles) or math.ceil(self.square_tiles / self.square_relay)
+
+    @property
+    def square_walk(self) -> int:
+        return math.ceil(self.square_tiles / self.square_groups)
+
+    def has_spare_registers(self, tile: Tile) -> bool:
+        """Whether a work-item can read its last stage's tables as the tile starts."""
+        crowded = tile is self.carry and (self.walk > 1 or tile.lines == 1)
+        wanted = 8 * tile.block + (32 if crowded else 0)
+        roomy = self.arithmetic == "fp64" and (tile.registers or 128) >= wanted
+        return roomy and self.near_tables and tile.rounds(tile.last) == 1
 
     def _shelf_bytes(self, tile: Tile) -> int:
         return tile.positions * ELEMENT_BYTES[self.arithmetic] // self.turns
@@ -118,11 +159,11 @@ class Plan:
         """At most this much local memory serves the pass of `carry` or of `square`."""
         size = self._shelf_bytes(tile) + 128
         if self.near_tables:
-            stages = enumerate(tile.radices)
-            twiddles = sum(tile.twiddles(stage) if tile.has_few_twiddles(stage) else radix for stage, radix in stages)
-            size += twiddles * _FACTOR_BYTES[self.arithmetic] * (1 if self.conjugate_inverts else 2)
-            if tile is self.carry:
-                size += 32 * (2 * tile.block + tile.radices[-1]) + (8 * self.rows if self.walk > 1 else 0)
+            size += tile.own_twiddles * self._twiddle_bytes * (1 if tile is self.carry else self.square_walk)
+            if tile is self.carry and self.walk > 1:
+                size += 8 * self.rows
+        if tile is self.carry and self.carry_relays and self.waits:
+            size += 2 * tile.size * self.word_bytes
         return size
 
     @property
@@ -143,8 +184,21 @@ class Plan:
     @property
     def spec(self) -> str:
         """For example 4M:16.16.4x4/256r128:16.16.8x2/256r128:b2x4p264fnl; docs/engine.md explains it."""
-        counts = {"m": self.middle, "v": self.lanes, "w": self.walk, "t": self.turns, "p": self.resident}
-        flags = {"f": self.fold_rows, "n": self.narrow_carries, "l": self.near_tables, "i": self.arithmetic == "int"}
+        counts = {
+            "m": self.middle,
+            "v": self.lanes,
+            "w": self.walk,
+            "s": self.square_relay,
+            "t": self.turns,
+            "p": self.resident,
+        }
+        flags = {
+            "o": self.carry_relays,
+            "f": self.fold_rows,
+            "n": self.narrow_carries,
+            "l": self.near_tables,
+            "i": self.arithmetic == "int",
+        }
         options = f"b{self.row_block}x{self.column_block}"
         options += "".join(f"{letter}{count}" for letter, count in counts.items() if count > 1)
         options += "".join(letter for letter, chosen in flags.items() if chosen)

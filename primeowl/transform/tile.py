@@ -73,6 +73,12 @@ class Tile:
         """So few that a table for each tile is small beside the data."""
         return stage == 0 or 8 * self.twiddles(stage) <= self.size
 
+    @property
+    def own_twiddles(self) -> int:
+        """At most this many entries are in one tile's table."""
+        stages = enumerate(self.radices)
+        return sum(self.twiddles(stage) if self.has_few_twiddles(stage) else radix for stage, radix in stages)
+
     def stride(self, stage: int) -> int:
         """Between a butterfly's inputs, along the line."""
         return math.prod(self.radices[stage + 1 :])

@@ -20,31 +20,36 @@ class StageTwiddles:
 
     shared_at: int
     own_at: int
+    count: int  # for each prefix; the other inputs take conjugates
+    centre: int = 0
     divisor: int = 1  # folded into every twiddle of the way in
 
 
 class TwiddleLayout:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self.carry = [StageTwiddles(ABSENT, ABSENT)]
+        self.carry = [StageTwiddles(ABSENT, ABSENT, plan.carry.radices[0])]
         self.square: list[StageTwiddles] = []
         shared = own = 0
         for stage in range(1, plan.carry.last + 1):
             divisor = plan.odd_part if plan.arithmetic == "int" and stage == plan.carry.last else 1
-            entries = plan.carry.twiddles(stage)
+            radix = plan.carry.radices[stage]
+            count = radix // 2 + 1 if stage == 1 and plan.fold_rows else radix
+            entries = count * plan.carry.prefixes(stage)
             if plan.near_tables and plan.carry.has_few_twiddles(stage):
-                self.carry.append(StageTwiddles(ABSENT, own, divisor))
+                self.carry.append(StageTwiddles(ABSENT, own, count, divisor=divisor))
                 own += entries
             else:
-                self.carry.append(StageTwiddles(shared, ABSENT, divisor))
+                self.carry.append(StageTwiddles(shared, ABSENT, count, divisor=divisor))
                 shared += entries
         self.carry_own, own = own, 0
         for stage, radix in enumerate(plan.square.radices):
-            entries = plan.square.twiddles(stage)
+            count = radix - plan.centre(stage)
+            entries = count * plan.square.prefixes(stage)
             product = not plan.square.has_few_twiddles(stage)
-            self.square.append(StageTwiddles(shared if product else ABSENT, own))
+            self.square.append(StageTwiddles(shared if product else ABSENT, own, count, plan.centre(stage)))
             shared += entries if product else 0
-            own += radix if product else entries
+            own += count if product else entries
         self.square_own = own
         self.carry_start = shared + -shared % 8  # aligned for the widest vector
         self.square_start = self.carry_start + self.carry_own
@@ -58,27 +63,27 @@ class TwiddleLayout:
         def roots(powers: Indices, divisor: int = 1) -> NDArray[Any]:
             return ARITHMETICS[plan.arithmetic].roots(powers % order * twist, order, 1 if outward else divisor)
 
-        def powers(tile: Tile, stage: int, rows: Indices | int, with_prefixes: bool) -> Indices:
+        def powers(tile: Tile, stage: int, count: int, rows: Indices | int, with_prefixes: bool) -> Indices:
             """[row][input][prefix]"""
             prefixes = tile.frequencies(stage) * (order // tile.length) if with_prefixes else 0
-            inputs = np.arange(tile.radices[stage])[:, None] * tile.stride(stage)
+            inputs = np.arange(count)[:, None] * tile.stride(stage)
             return np.asarray(inputs * (np.reshape(rows, (-1, 1, 1)) + prefixes))
 
         shared: list[NDArray[Any]] = []
         carry_own: list[NDArray[Any]] = []
         for stage, found in list(enumerate(self.carry))[1:]:
-            wanted = powers(plan.carry, stage, 0, True)
+            wanted = powers(plan.carry, stage, found.count, 0, True)
             if stage == 1 and plan.fold_rows:
                 # The first stage takes a mirror butterfly's rows as negative frequencies.
-                half = plan.carry.radices[1] // 2
-                wanted[:, half:] -= 2 * wanted[:, half]
+                wanted[:, -1] *= -1
             entries = roots(-wanted, found.divisor).ravel()
             (carry_own if found.shared_at == ABSENT else shared).append(entries)
         rows, own = layout.paired_rows(plan)[:, 0], []
         for stage, found in enumerate(self.square):
             if found.shared_at != ABSENT:
-                shared.append(roots(powers(plan.square, stage, 0, True)).ravel())
-            own.append(powers(plan.square, stage, rows, found.shared_at == ABSENT).reshape(len(rows), -1))
+                shared.append(roots(powers(plan.square, stage, found.count, 0, True)).ravel())
+            wanted = powers(plan.square, stage, found.count, rows, found.shared_at == ABSENT)
+            own.append(wanted.reshape(len(rows), -1))
         own_roots = _side_by_side(roots(np.hstack(own)), plan.lanes)
         middle = roots(layout.slot_rows(plan)[:, None] * np.arange(plan.middle) * plan.square.length).ravel()
         padding = np.zeros(self.carry_start - sum(map(len, shared)), middle.dtype)

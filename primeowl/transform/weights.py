@@ -12,28 +12,38 @@ from numpy.typing import NDArray
 from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.plan import Plan
 
-_COLUMN_FIELDS = (("weight", "<i8"), ("room", "<i4"), ("bits", "<i4"))
+_DIRECTIONS = {"inverse": True, "forward": False}
+_WEIGHTS = [("inverse", "<i8"), ("forward", "<i8")]
+_ROW = [*_WEIGHTS, ("inverse_tail", "<i4"), ("forward_tail", "<i4"), ("fraction", "<i4"), ("unused", "<i4")]
+_COLUMN = [*_WEIGHTS, ("room", "<i4"), ("bits", "<i4"), ("scale", "<f8"), ("inverse_scale", "<f8")]
 
 
 def row_table(plan: Plan, exponent: int) -> NDArray[Any]:
-    """[inverse, forward][unit]"""
-    words = plan.carry.frequencies(plan.carry.last) * 2 * plan.columns
-    fractions = -words * exponent % plan.words
-    arithmetic = ARITHMETICS[plan.arithmetic]
-    weights = (arithmetic.weights(fractions, plan.words, inverse=inverse, scale=None) for inverse in (True, False))
-    return np.stack([np.stack([values.view(np.int64), fractions], axis=-1) for values in weights])
+    """For each unit's distance from its tile's first word, and then for each tile's first word."""
+    units = np.repeat(plan.carry.frequencies(plan.carry.last)[:, None] * 2 * plan.columns, plan.lanes, axis=1)
+    tile, lane = np.ogrid[: plan.carry_tiles, : plan.lanes]
+    tiles = lane * (2 * plan.columns // plan.lanes) + tile * 2 * plan.carry.lines - plan.word_shift
+    fractions = -np.concatenate([units, tiles]) * exponent % plan.words
+    table = np.zeros(len(fractions), [(*field, (plan.lanes,)) for field in _ROW])
+    for name, inverse in _DIRECTIONS.items():
+        table[name], table[f"{name}_tail"] = ARITHMETICS[plan.arithmetic].weights(
+            fractions, plan.words, inverse=inverse
+        )
+    table["fraction"] = fractions
+    return table
 
 
-def column_table(plan: Plan, exponent: int, scale: int) -> NDArray[Any]:
-    """[tile][inverse, forward][run][word]; the inverse weights also divide by `scale`."""
+def column_table(plan: Plan, exponent: int, divisor: int) -> NDArray[Any]:
+    """[run][word]; the inverse weights also divide by `divisor`."""
     run, runs = 2 * plan.carry.lines, plan.carry.radices[-1]
-    tile, row, column, lane = np.ogrid[: plan.carry_tiles, :runs, : run + 1, : plan.lanes]
-    word = row * (plan.words // runs) + lane * (2 * plan.columns // plan.lanes) + tile * run + column
+    row, column = np.ogrid[:runs, : run + 1]
+    word = row * (plan.words // runs) + column
     negated_start, fractions = np.divmod(-word * exponent, plan.words)
-    table = np.empty((plan.carry_tiles, 2, runs, run + 1), [(*field, (plan.lanes,)) for field in _COLUMN_FIELDS])
-    for direction, (inverse, divisor) in enumerate([(True, scale), (False, 1)]):
-        weights = ARITHMETICS[plan.arithmetic].weights(fractions, plan.words, inverse=inverse, scale=divisor)
-        table["weight"][:, direction] = weights.view(np.int64)
-    table["room"] = (plan.words - 1 - fractions)[:, None]
-    table["bits"] = (negated_start - -(word + 1) * exponent // plan.words)[:, None]
+    table = np.empty(word.shape, _COLUMN)
+    for name, inverse in _DIRECTIONS.items():
+        scale = divisor if inverse else 1
+        table[name], _ = ARITHMETICS[plan.arithmetic].weights(fractions, plan.words, inverse=inverse, scale=scale)
+    table["room"] = plan.words - 1 - fractions
+    table["bits"] = bits = negated_start - -(word + 1) * exponent // plan.words
+    table["scale"], table["inverse_scale"] = np.ldexp(1.0, bits), np.ldexp(1.0, -bits)
     return table

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import gmpy2
+import pyopencl
 import pytest
 
 from primeowl.engine.gmp import GmpEngine
@@ -94,8 +95,45 @@ def test_too_many_bits_show_as_roundoff(device, plan):
     assert engine.roundoff() > 0.49
 
 
+@pytest.mark.parametrize("plan", [PLANS[index] for index in (0, 3, 4, 11)], ids=lambda plan: plan.spec)
+def test_an_engine_takes_no_more_memory_than_its_plan_says(device, monkeypatch, plan):
+    sizes, allocate = [], pyopencl.Buffer
+
+    def counted(*arguments, **options):
+        sizes.append((buffer := allocate(*arguments, **options)).size)
+        return buffer
+
+    monkeypatch.setattr(pyopencl, "Buffer", counted)
+    engine = OpenCLEngine(device, plan, plan.max_exponent())
+    assert sum(sizes) <= plan.engine_bytes
+    sizes.clear()
+    for _ in range(3):
+        x, y = engine.new(3), engine.new(5)
+        engine.mul(x, y)
+        assert engine.get(x) == 15
+        engine.free(x)
+        engine.free(y)
+    assert sizes == [plan.register_bytes] * 2
+
+
 def test_a_full_size_group_on_pocl(pocl):
     plan = replace(shared("fp64", (16, 16, 4), 4, (4, 4), group=256, near_tables=True), square=Tile((4, 4), 2, 32))
+    assert wrong_steps(OpenCLEngine(pocl, plan, plan.max_exponent())) == []
+
+
+RELAYED = shared("fp64", (6, 4, 4), 2, (7, 4, 2), **BLOCKS, fold_rows=True, near_tables=True, carry_relays=True)
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [
+        replace(RELAYED, walk=9, square_relay=5),  # the last groups have fewer tiles
+        replace(RELAYED, path=Path.VENDOR, walk=RELAYED.carry_tiles),  # a lone group waits for itself
+    ],
+    ids=lambda plan: plan.spec,
+)
+def test_relays_on_pocl(pocl, plan):
+    """Intel's CPU compiler loses the twiddles that a relay holds across its loop."""
     assert wrong_steps(OpenCLEngine(pocl, plan, plan.max_exponent())) == []
 
 

@@ -7,12 +7,13 @@ import pytest
 
 from primeowl.engine.api import MAX_EXPONENT
 from primeowl.errors import SettingError
-from primeowl.transform import limits
+from primeowl.transform import limits, occupancy
 from primeowl.transform.choose import candidates, requested_words, sizes
 from primeowl.transform.target import Path, Target
 
 M = 1 << 20
 H100 = Target("nvidia", True, "sm_90", 132, 1024, 48 << 10, 80 << 30, 20 << 30, True, 1)
+GEFORCE = replace(H100, architecture="sm_86", compute_units=28)
 SMALL_GPU = Target("other", True, "", 24, 256, 32 << 10, 8 << 30, 2 << 30, True, 1)
 RADEON = replace(SMALL_GPU, vendor="amd", architecture="gfx906", compute_units=60, local_bytes=64 << 10)
 CPU = replace(SMALL_GPU, is_gpu=False, compute_units=2, vector_doubles=4)
@@ -39,6 +40,7 @@ def test_ranges_leave_no_gap_up_to_the_largest_exponent(arithmetic):
     ("target", "path"),
     [
         (H100, Path.VENDOR),
+        (GEFORCE, Path.VENDOR),
         (RADEON, Path.VENDOR),
         (SMALL_GPU, Path.PORTABLE),
         (SMALL_GPU, Path.CONSERVATIVE),
@@ -54,8 +56,11 @@ def test_every_size_has_plans_that_fit_the_device(target, path, arithmetic):
         for plan in plans:
             assert plan.min_exponent() <= exponent <= plan.max_exponent()
             assert max(plan.carry.group, plan.square.group) <= target.max_group
-            assert target is H100 or plan.local_bytes <= target.local_bytes
-            assert plan.carry_tiles % plan.walk == 0
+            assert target.vendor == "nvidia" or plan.local_bytes <= target.local_bytes
+            assert plan.local_bytes <= occupancy.group_local_bytes(plan, target)
+            if plan.resident:  # or it would wait for ever
+                assert plan.resident <= occupancy.groups_at_once(plan, plan.carry, target) * target.compute_units
+                assert plan.walk == 1 or plan.carry_groups <= plan.resident
             assert plan.carry.stride(0) % plan.row_block == plan.square.stride(0) % plan.column_block == 0
 
 
