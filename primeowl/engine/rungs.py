@@ -14,7 +14,7 @@ from primeowl.transform.target import Path
 
 log = logging.getLogger(__name__)
 
-REGISTERS = 8  # the most that a task and its engine hold at once
+_REGISTERS = 8  # the most that a task holds at once
 _MIB = 1 << 20
 
 
@@ -54,7 +54,7 @@ def offers(devices: Sequence[Device], options: EngineOptions, job: Job) -> dict[
     fitting = {rung: kept for rung, plans in found.items() if (kept := _fitting(rung.device, options, plans))}
     top = next((rung.device for rung in found), None)
     if top and not any(rung.device == top for rung in fitting):
-        smallest = min(plan.register_bytes for rung in found if rung.device == top for plan in found[rung])
+        smallest = min((plan for rung in found if rung.device == top for plan in found[rung]), key=needed_bytes)
         refusal = _too_large(top, options, job, smallest)
         # A job too large for the GPU would take years on the CPU.
         if options.device is not None or not any(rung.device.target.is_gpu == top.target.is_gpu for rung in fitting):
@@ -88,21 +88,25 @@ def _candidates(rung: Rung, options: EngineOptions, job: Job, *, wide: bool) -> 
 
 
 def _fitting(device: Device, options: EngineOptions, plans: Sequence[Plan]) -> list[Plan]:
-    return [plan for plan in plans if registers_that_fit(device, options, plan.register_bytes) >= REGISTERS]
+    return [plan for plan in plans if engines_that_fit(device, options, plan)]
 
 
-def registers_that_fit(device: Device, options: EngineOptions, register_bytes: int) -> int:
-    if register_bytes > device.target.max_buffer_bytes:
+def needed_bytes(plan: Plan) -> int:
+    return _REGISTERS * plan.register_bytes + plan.engine_bytes
+
+
+def engines_that_fit(device: Device, options: EngineOptions, plan: Plan) -> int:
+    if plan.register_bytes > device.target.max_buffer_bytes:
         return 0
-    return min(device.target.memory_bytes, options.max_alloc or device.target.memory_bytes) // register_bytes
+    return min(device.target.memory_bytes, options.max_alloc or device.target.memory_bytes) // needed_bytes(plan)
 
 
-def _too_large(device: Device, options: EngineOptions, job: Job, register_bytes: int) -> SettingError:
-    need = f"M{job.exponent} needs {-(-REGISTERS * register_bytes // _MIB)} MiB of device memory"
-    if options.max_alloc and registers_that_fit(device, EngineOptions(), register_bytes) >= REGISTERS:
+def _too_large(device: Device, options: EngineOptions, job: Job, plan: Plan) -> SettingError:
+    need = f"M{job.exponent} needs {-(-needed_bytes(plan) // _MIB)} MiB of device memory"
+    if options.max_alloc and engines_that_fit(device, EngineOptions(), plan):
         return SettingError(f"{need}, and -maxAlloc allows {options.max_alloc // _MIB} MiB. Raise -maxAlloc.")
     return SettingError(
-        f"{need} in buffers of {-(-register_bytes // _MIB)} MiB; {device} has {device.target.memory_bytes // _MIB} MiB"
-        f" in buffers of up to {device.target.max_buffer_bytes // _MIB} MiB. Choose a smaller exponent, or another"
-        " device from `primeowl -devices`."
+        f"{need} in buffers of {-(-plan.register_bytes // _MIB)} MiB; {device} has"
+        f" {device.target.memory_bytes // _MIB} MiB in buffers of up to {device.target.max_buffer_bytes // _MIB} MiB."
+        " Choose a smaller exponent, or another device from `primeowl -devices`."
     )

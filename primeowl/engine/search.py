@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from primeowl.device import cache
 from primeowl.engine.api import EngineOptions
 from primeowl.engine.probe import Verdict, probe
-from primeowl.engine.rungs import REGISTERS, Job, Rung, registers_that_fit, wide_plans
+from primeowl.engine.rungs import Job, Rung, engines_that_fit, wide_plans
 from primeowl.engine.verdicts import Verdicts, plan_key
 from primeowl.transform.plan import Plan
 
@@ -60,7 +60,7 @@ class Search:
     def measure(self, rung: Rung, plans: Sequence[Plan], deadline: float = math.inf) -> dict[Plan, Verdict]:
         """Probe the plans, a few at a time, whether or not they have verdicts."""
         verdicts: dict[Plan, Verdict] = {}
-        room = [registers_that_fit(self._device, self._options, plan.register_bytes) // REGISTERS for plan in plans]
+        room = [engines_that_fit(self._device, self._options, plan) for plan in plans]
         at_once = min(*room, os.cpu_count() or 1, _MOST_CHILDREN)
         for start in range(0, len(plans), at_once):
             if time.monotonic() < deadline:
