@@ -12,7 +12,7 @@ from primeowl import limbs
 from primeowl.files.atomic import DRAFT_SUFFIX, remove_if_empty, write_atomically
 from primeowl.files.checkpoint import DamagedFileError, checked_words, crc_bytes, word_bytes
 
-_READ_AHEAD = 2
+_READ_AHEAD = 3  # one thread takes longer over a residue than a fast GPU does
 
 
 def free_bytes(folder: Path) -> int:
@@ -45,7 +45,7 @@ class Residues:
 
     def stream(self, points: Iterable[int]) -> Generator[mpz, None, None]:
         """The residues in order, each read while the device works on the ones before."""
-        with ThreadPoolExecutor(1, "reader") as reader:
+        with ThreadPoolExecutor(_READ_AHEAD, "reader") as reader:
             ahead: deque[Future[mpz]] = deque()
             for k in points:
                 ahead.append(reader.submit(self.read, k))
