@@ -54,14 +54,15 @@ def wait(event: cl.Event, device: Device, *, more_queued: bool = False) -> None:
     try:
         if (queue := event.command_queue) is not None:
             queue.flush()
-        pause = (
-            _lend_a_thread(event) if device.platform.startswith("Intel") and not device.target.is_gpu else time.sleep
-        )
+        lends = device.platform.startswith("Intel") and not device.target.is_gpu
+        pause = _lend_a_thread(event) if lends else time.sleep
         while (status := event.command_execution_status) > cl.command_execution_status.COMPLETE:
             waited = stopwatch.read()
             if waited > limit:
                 raise DeviceHungError(f"No answer from {device} for {limit:g} s. Check its cooling, clocks and driver.")
             pause(min(max(waited * _PAUSE_SHARE, shortest), _LONGEST_PAUSE))
+        if lends:
+            pause(_LONGEST_TICK)  # a thread still inside the driver aborts an interpreter that exits
     except cl.Error as error:
         raise DeviceError(f"Lost {device}: {error}") from error
     if status < 0:

@@ -43,6 +43,13 @@ def test_the_watchdog_also_covers_the_thread_lent_to_intels_runtime(intel, monke
     assert work.command_execution_status == COMPLETE
 
 
+def test_no_lent_thread_outlives_a_wait(intel):
+    queue, before = cl.CommandQueue(cl.Context([intel.handle])), set(threading.enumerate())
+    for _ in range(200):
+        waiting.wait(cl.enqueue_marker(queue), intel)
+        assert set(threading.enumerate()) <= before
+
+
 def test_work_that_fails_is_an_error(pocl, gate):
     gate.set_status(-5)
     with pytest.raises(DeviceError, match="error -5"):
