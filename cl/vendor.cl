@@ -67,12 +67,27 @@ FN void complete_before_next(WIDE(uint) *result) {
 #endif
 }
 
+#if KEPT_SIXTEENTHS < 16
+// Data that outgrows the second-level cache would all be gone by the next pass, so only a share of it may stay.
+FN ulong keep_a_share(void) {
+    ulong policy;
+    __asm__("createpolicy.fractional.L2::evict_normal.L2::evict_first.b64 %0, %1;"
+            : "=l"(policy)
+            : "f"(KEPT_SIXTEENTHS / 16.0f));
+    return policy;
+}
+#endif
+
 // The data is read once a pass, and other groups write it, so it bypasses the first-level cache.
+// The rest of a cache line belongs to a tile that is starting at about the same time.
 FN ulong2 stream_in16(global const ulong2 *from) {
 #if NVIDIA
     ulong x, y;
-#if NVIDIA >= 80
-    // The rest of the cache line belongs to a tile that is starting at about the same time.
+#if KEPT_SIXTEENTHS < 16
+    __asm__ volatile("ld.global.cg.L2::cache_hint.L2::128B.v2.u64 {%0, %1}, [%2], %3;"
+                     : "=l"(x), "=l"(y)
+                     : "l"(from), "l"(keep_a_share()));
+#elif NVIDIA >= 80
     __asm__ volatile("ld.global.cg.L2::128B.v2.u64 {%0, %1}, [%2];" : "=l"(x), "=l"(y) : "l"(from));
 #else
     __asm__ volatile("ld.global.cg.v2.u64 {%0, %1}, [%2];" : "=l"(x), "=l"(y) : "l"(from));
@@ -80,6 +95,16 @@ FN ulong2 stream_in16(global const ulong2 *from) {
     return (ulong2)(x, y);
 #else
     return *from;
+#endif
+}
+
+FN void stream_out16(global ulong2 *to, ulong2 value) {
+#if KEPT_SIXTEENTHS < 16
+    __asm__ volatile("st.global.L2::cache_hint.v2.u64 [%0], {%1, %2}, %3;" ::"l"(to), "l"(value.x), "l"(value.y),
+                     "l"(keep_a_share())
+                     : "memory");
+#else
+    *to = value;
 #endif
 }
 

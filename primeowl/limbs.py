@@ -28,10 +28,15 @@ def store(number: xmpz, target: NDArray[np.uint8]) -> None:
     target[used:] = 0
 
 
-def from_bytes(data: bytes | memoryview) -> mpz:
+def mutable_from_bytes(data: bytes | memoryview) -> xmpz:
+    """One copy fewer than from_bytes(), and other threads can run during the one that is left."""
     value = xmpz(0)
     load(value, data)
-    return mpz(value)
+    return value
+
+
+def from_bytes(data: bytes | memoryview) -> mpz:
+    return mpz(mutable_from_bytes(data))
 
 
 def to_array(value: int | mpz, size: int) -> NDArray[np.uint8]:

@@ -28,7 +28,7 @@ FN void store(global Elem *data, size_t index, Elem a) {
 #if LANES > 1
     data[index] = a;
 #else
-    ((global double2 *)data)[index] = (double2)(a.re, a.im);
+    stream_out16((global ulong2 *)data + index, as_ulong2((double2)(a.re, a.im)));
 #endif
 }
 

@@ -85,6 +85,7 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
         "CARRY_RELAYS": plan.carry_relays,
         "RELAY_VALUES": max(plan.carry.radices[0], plan.square.radices[0]),
         "EARLY_WEIGHTS": plan.has_spare_registers(plan.carry),
+        "KEPT_SIXTEENTHS": plan.kept_sixteenths,
         "NEAR_TABLES": plan.near_tables,
         "SQUARE_LAST_ROOTS": f"ROOTS{plan.square.radices[-1]}",
         "CARRY_ROOTS": twiddles.carry_start,

@@ -25,10 +25,14 @@ class Transfer:
         # unpack reads one long past the last bit.
         self._outgoing = itertools.cycle(np.empty((WRITES_IN_FLIGHT + 1, exponent // 64 * 8 + 16), np.uint8))
 
-    def send(self, value: int | mpz) -> None:
-        self._scratch *= 0
-        self._scratch += value if 0 <= value < self._modulus else value % self._modulus
-        limbs.store(self._scratch, outgoing := next(self._outgoing))
+    def send(self, value: int | mpz | xmpz) -> None:
+        if not 0 <= value < self._modulus:
+            value = value % self._modulus
+        if not isinstance(value, xmpz):  # only that type shows its limbs
+            self._scratch *= 0
+            self._scratch += value
+            value = self._scratch
+        limbs.store(value, outgoing := next(self._outgoing))
         self._stream.write(self.number, outgoing)
 
     def receive(self) -> mpz:

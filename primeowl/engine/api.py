@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NewType, Protocol
 
-from gmpy2 import mpz
+from gmpy2 import mpz, xmpz
 
 Reg = NewType("Reg", int)
 
@@ -46,7 +46,7 @@ class Engine(Protocol):
 
     def free(self, reg: Reg) -> None: ...
 
-    def set(self, dst: Reg, value: int | mpz) -> None: ...
+    def set(self, dst: Reg, value: int | mpz | xmpz) -> None: ...
 
     def get(self, src: Reg) -> mpz:
         """The canonical value: 0 <= value < 2**p - 1."""

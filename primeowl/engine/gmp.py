@@ -3,7 +3,7 @@
 from itertools import count as naturals
 
 import gmpy2
-from gmpy2 import mpz
+from gmpy2 import mpz, xmpz
 
 from primeowl.engine.api import EngineInfo, Reg
 from primeowl.mersenne import res64
@@ -25,7 +25,7 @@ class GmpEngine:
     def free(self, reg: Reg) -> None:
         del self._values[reg]
 
-    def set(self, dst: Reg, value: int | mpz) -> None:
+    def set(self, dst: Reg, value: int | mpz | xmpz) -> None:
         self._values[dst] = mpz(value) % self._modulus
 
     def get(self, src: Reg) -> mpz:

@@ -10,7 +10,7 @@ from itertools import count as naturals
 from typing import Concatenate, ParamSpec, TypeVar
 
 import numpy as np
-from gmpy2 import mpz
+from gmpy2 import mpz, xmpz
 from numpy.typing import NDArray
 
 from primeowl.device.discover import Device
@@ -139,7 +139,7 @@ class OpenCLEngine:
         self._freed.append(self._registers.pop(reg))
 
     @_driver_errors
-    def set(self, dst: Reg, value: int | mpz) -> None:
+    def set(self, dst: Reg, value: int | mpz | xmpz) -> None:
         self._transfer.send(value)
         self._unpack()
         self._from_words.set(self._written(dst))()

@@ -6,7 +6,7 @@ from collections.abc import Collection, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from gmpy2 import mpz
+from gmpy2 import mpz, xmpz
 
 from primeowl import limbs
 from primeowl.files.atomic import DRAFT_SUFFIX, remove_if_empty, write_atomically
@@ -31,7 +31,7 @@ class Residues:
     def write(self, k: int, residue: mpz) -> None:
         write_atomically(self._folders[0] / str(k), checked_words(residue, self._exponent))
 
-    def read(self, k: int) -> mpz:
+    def read(self, k: int) -> xmpz:
         path = next((folder / str(k) for folder in self._folders if (folder / str(k)).exists()), None)
         try:
             data = memoryview(path.read_bytes()) if path and path.stat().st_size == self.file_size else None
@@ -40,13 +40,13 @@ class Residues:
         if data is None:
             raise DamagedFileError(f"the proof residue of iteration {k} is missing or cut short")
         if crc_bytes(words := data[4:]) == data[:4] or crc_bytes(words := data[:-4]) == data[-4:]:  # PRPLL; gpuowl
-            return limbs.from_bytes(words)
+            return limbs.mutable_from_bytes(words)
         raise DamagedFileError(f"the proof residue of iteration {k} has a wrong CRC")
 
-    def stream(self, points: Iterable[int]) -> Generator[mpz, None, None]:
+    def stream(self, points: Iterable[int]) -> Generator[xmpz, None, None]:
         """The residues in order, each read while the device works on the ones before."""
         with ThreadPoolExecutor(_READ_AHEAD, "reader") as reader:
-            ahead: deque[Future[mpz]] = deque()
+            ahead: deque[Future[xmpz]] = deque()
             for k in points:
                 ahead.append(reader.submit(self.read, k))
                 if len(ahead) > _READ_AHEAD:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 
-from gmpy2 import mpz
+from gmpy2 import mpz, xmpz
 
 from primeowl.config import MAX_PROOF_POWER
 from primeowl.engine.api import Reg
@@ -58,14 +58,14 @@ class Challenges:
         return self.values[-1]
 
 
-def build_middle(pacer: Pacer, challenges: Sequence[int], residues: Iterator[mpz]) -> mpz:
+def build_middle(pacer: Pacer, challenges: Sequence[int], residues: Iterator[xmpz]) -> mpz:
     """The next level's middle, from the residues at its level_points()."""
     with pacer.register() as middle:
         _fold(pacer, middle, challenges, residues)
         return pacer.engine.get(middle)
 
 
-def _fold(pacer: Pacer, result: Reg, challenges: Sequence[int], residues: Iterator[mpz]) -> None:
+def _fold(pacer: Pacer, result: Reg, challenges: Sequence[int], residues: Iterator[xmpz]) -> None:
     """result = left**h * right, where each half folds half of the residues with the later challenges."""
     if not challenges:
         pacer.engine.set(result, next(residues))

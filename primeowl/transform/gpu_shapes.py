@@ -29,7 +29,7 @@ def plans(target: Target, arithmetic: str, path: Path, words: int) -> list[Plan]
     fitted = (plan for shape in _shapes(target, arithmetic, path, words) for plan in _variants(shape, target))
     ranked = sorted(dict.fromkeys(fitted), key=lambda plan: occupancy.estimate(plan, target))
     # Relays gain nothing where FP64 is slow, so they must not take all of the tuner's few tries.
-    surplus = [plan for plan in ranked if plan.carry_relays or plan.square_relay > 1][_FIRST_RELAYS:]
+    surplus = [plan for plan in ranked if plan.carry_relays][_FIRST_RELAYS:]
     return sorted(ranked, key=lambda plan: plan in surplus)
 
 
@@ -59,7 +59,8 @@ def _shapes(target: Target, arithmetic: str, path: Path, words: int) -> Iterator
     architecture = target.architecture if path is Path.VENDOR else ""
     max_group = min(target.max_group, 640 if nvidia_capability(architecture) else 256)
     # The integer arithmetic divides by its odd factor in the carry pass.
-    row_lengths = [factor << bits for factor in ({1, odd} if arithmetic == "fp64" else {1}) for bits in range(3, 13)]
+    factors = [factor for factor in range(1, odd + 1) if odd % factor == 0] if arithmetic == "fp64" else [1]
+    row_lengths = [factor << bits for factor in factors for bits in range(3, 13)]
     for values, middle, length in itertools.product((full, full // 2), (1, 2, 4, 8, 16), sorted(row_lengths)):
         rows, remainder = divmod(words // 2, middle * length)
         if remainder or (middle > 1 and length < 256) or not (square := _tile(length, 2, values, max_group)):
@@ -77,7 +78,13 @@ def _variants(shape: Plan, target: Target) -> Iterator[Plan]:
     plan = _with_walk(plan, target)
     yield plan
     if plan.nvidia and plan.middle == 1:
-        yield from filter(None, [_resident(shape, target), _relaying(shape, plan, target)])
+        if resident := _resident(shape, target):
+            yield resident
+        yield from (plan for plan in _relaying(plan, target) if _has_room(plan, target))
+
+
+def _has_room(plan: Plan, target: Target) -> bool:
+    return plan.local_bytes <= occupancy.group_local_bytes(plan, target)
 
 
 def _resident(shape: Plan, target: Target) -> Plan | None:
@@ -95,8 +102,8 @@ def _resident(shape: Plan, target: Target) -> Plan | None:
     return None
 
 
-def _relaying(shape: Plan, plain: Plan, target: Target) -> Plan | None:
-    """`plain` with a lone, relaying group on each multiprocessor, in either pass that suits. Both make it resident."""
+def _relaying(plain: Plan, target: Target) -> Iterator[Plan]:
+    """With a lone group on each multiprocessor in the carry pass; and then in both passes, resident."""
 
     def lone(tile: Tile, tiles: int) -> tuple[Tile, int] | None:
         tile = replace(tile, group=_RELAY_GROUP, registers=occupancy.MOST_REGISTERS)
@@ -104,15 +111,10 @@ def _relaying(shape: Plan, plain: Plan, target: Target) -> Plan | None:
         fits = tile.block == tile.held == occupancy.FULL_VALUES["fp64"] and tile.rounds(0) == 1
         return (tile, walk) if fits and 2 * tile.units(tile.last) > _RELAY_GROUP and walk > 2 else None
 
-    if shape.arithmetic != "fp64":
-        return None
-    carry, square = lone(shape.carry, shape.carry_tiles), lone(shape.square, shape.square_tiles)
-    plan = replace(plain, turns=1, near_tables=True, resident=target.compute_units if carry and square else 0)
-    if carry:
-        plan = replace(plan, carry=carry[0], walk=carry[1], carry_relays=True)
-    if square:
-        plan = replace(plan, square=square[0], square_relay=square[1])
-    return plan if (carry or square) and plan.local_bytes <= occupancy.group_local_bytes(plan, target) else None
+    if plain.arithmetic == "fp64" and (carry := lone(plain.carry, plain.carry_tiles)):
+        yield (plan := replace(plain, turns=1, near_tables=True, carry=carry[0], walk=carry[1], carry_relays=True))
+        if square := lone(plain.square, plain.square_tiles):
+            yield replace(plan, square=square[0], square_relay=square[1], resident=target.compute_units)
 
 
 def _with_layout(shape: Plan) -> Plan:
@@ -128,7 +130,7 @@ def _fitted(shape: Plan, target: Target) -> Plan | None:
     """Within the device's local memory and registers. Fewer turns are faster, but less so than more groups."""
     choices = itertools.product((shape.near_tables, False), _TURNS[shape.arithmetic])
     options = [replace(shape, near_tables=near, turns=turns) for near, turns in choices]
-    if not (options := [plan for plan in options if plan.local_bytes <= occupancy.group_local_bytes(plan, target)]):
+    if not (options := [plan for plan in options if _has_room(plan, target)]):
         return None
     plan = max(options, key=lambda plan: min(occupancy.groups_at_once(plan, plan.carry, target), 2))
     if not plan.nvidia:
@@ -150,4 +152,4 @@ def _with_walk(plan: Plan, target: Target) -> Plan:
     ):
         return plan
     walking = replace(plan, walk=walk)
-    return walking if walking.local_bytes <= occupancy.group_local_bytes(plan, target) else plan
+    return walking if _has_room(walking, target) else plan

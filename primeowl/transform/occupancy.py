@@ -91,10 +91,16 @@ def estimate(plan: Plan, target: Target) -> float:
     return total
 
 
+def _uncached(plan: Plan) -> float:
+    return min(max(plan.register_bytes / _CACHED_BYTES - 1, 0), 1)
+
+
 def _relay_estimate(plan: Plan, tile: Tile, walk: int) -> float:
-    uncached = min(max(plan.register_bytes / _CACHED_BYTES - 1, 0), 1)
-    short_runs = 1.15 if plan.carry.lines == 1 else 1
-    return 1.5 + walk * (4.8 + uncached) * short_runs * (0.6 + 0.4 * tile.size / 4096) * (1 + len(tile.radices)) / 4
+    """A lone group takes nearly as long over a small tile as over a full one."""
+    short_runs = 1.2 if plan.carry.lines == 1 else 1
+    share = 1 if tile.size == 4096 else min(0.65 + 0.45 * tile.size / 4096, 1 if tile is plan.carry else 1.1)
+    each = (4.8 + 0.7 * _uncached(plan)) * short_runs * share * (1 + len(tile.radices)) / 4
+    return (1.5 if plan.resident else 8) + walk * each
 
 
 def _pass_estimate(plan: Plan, tile: Tile, target: Target) -> float:
@@ -104,11 +110,12 @@ def _pass_estimate(plan: Plan, tile: Tile, target: Target) -> float:
     if plan.arithmetic == "int":  # bound by its instructions
         factor = 3.8 * {1: 1.2, 2: 1.0, 4: 0.86}[tile.lines] * (1 if together > 1 else 1.1 if carries else 1.3)
     else:  # bound by short runs, by carries, and by how well groups overlap
-        line_cost = {1: 1.8 if plan.walk > 1 else 2.3, 2: 1.4, 4: 1.1}[tile.lines] if carries else 1
-        factor = line_cost * (0.62 + 0.8 / min(together, 2.5 if carries else 4))
+        line_cost = {1: 1.8 if plan.walk > 1 else 2.3, 2: 1.4, 4: 1.1}[tile.lines]
+        run_cost = line_cost if carries else (1.1 + 0.12 * _uncached(plan)) * (1.1 if plan.carry.lines == 1 else 1)
+        factor = run_cost * (0.62 + 0.8 / min(together, 2.5 if carries else 4))
     factor *= (1 + len(tile.radices)) / 4 * (1 + 0.02 * (plan.turns - 1))
     if not (carries and plan.arithmetic == "int"):
         spills = max(1.0, _wanted_registers(plan, tile) / _registers_each(groups, tile))
-        factor *= spills ** (0.4 if carries else 1.8)
+        factor *= spills ** (1.8 if not carries else 0.4 if tile.lines > 2 else 0.9)
     busy = min(1.0, together * tile.size / (512 * FULL_VALUES[plan.arithmetic])) ** 0.5
     return float(0.3 * tile.held + factor * tile.size * share / 750 / busy)

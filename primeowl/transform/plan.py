@@ -11,6 +11,7 @@ from primeowl.transform.tile import Tile
 ELEMENT_BYTES = {"fp64": 16, "int": 24}
 _FACTOR_BYTES = {"fp64": 16, "int": 48}
 _SMALL_BUFFER_BYTES = 1 << 18
+_HOPPER_KEPT_BYTES = 22 << 20
 ERROR_SLOTS = 1024  # over which the kernels spread their reports of round-off
 PLAIN_GROUP = 64  # work-items in a group of the kernels that use no local memory
 
@@ -96,6 +97,14 @@ class Plan:
     def nvidia(self) -> int:
         """The compute capability (90 for sm_90) on NVIDIA's path, and otherwise 0."""
         return nvidia_capability(self.architecture)
+
+    @property
+    def kept_sixteenths(self) -> int:
+        """The share of the data that may stay in the second-level cache from one pass to the next."""
+        if self.arithmetic != "fp64" or self.nvidia != 90:
+            return 16
+        share = _HOPPER_KEPT_BYTES / self.register_bytes
+        return round(16 * share) if 0.28 < share < 0.65 else 16  # smaller data fits, and larger data gains nothing
 
     @property
     def odd_part(self) -> int:

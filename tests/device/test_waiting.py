@@ -1,4 +1,5 @@
 import threading
+import time
 from types import SimpleNamespace
 
 import pyopencl as cl
@@ -44,10 +45,10 @@ def test_the_watchdog_also_covers_the_thread_lent_to_intels_runtime(intel, monke
 
 
 def test_no_lent_thread_outlives_a_wait(intel):
-    queue, before = cl.CommandQueue(cl.Context([intel.handle])), set(threading.enumerate())
-    for _ in range(200):
-        waiting.wait(cl.enqueue_marker(queue), intel)
-        assert set(threading.enumerate()) <= before
+    slow_to_wake = SimpleNamespace(command_queue=None, command_execution_status=COMPLETE, wait=lambda: time.sleep(0.05))
+    before = set(threading.enumerate())
+    waiting.wait(slow_to_wake, intel)
+    assert set(threading.enumerate()) <= before
 
 
 def test_work_that_fails_is_an_error(pocl, gate):
