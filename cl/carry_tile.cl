@@ -104,27 +104,31 @@ FN Aside aside_of(CarryJob job, CarrySpace space, Visit visit) {
 // From the last stage's inputs to a unit's words.
 FN void carry_unit(Runs *runs, const Elem *v, CarryJob job, CarrySpace space, Visit visit, Weights weights, int round,
                    Error *worst) {
-    uint unit = opaque(carry_last_unit(round));
+    uint unit = opaque(carry_last_table_unit(round));
     NEAR_CARRIES Carry *handed_on = space.handed_on + (NEAR_TABLES ? unit : round);
     const int stride = NEAR_TABLES ? carry_last_units : carry_last_rounds;
+    bool is_scrap = carry_last_is_scrap(round), sends = !visit.hands_on && !is_scrap;
     Carry carries[carry_last_radix];
-    EACH_RUN(m) carries[m] = visit.follows ? handed_on[m * stride] : (Carry)0;
+    EACH_RUN(m) carries[m] = visit.follows && !is_scrap ? handed_on[m * stride] : (Carry)0;
     Elem u[carry_last_values];
     carry_last_take(u, v, round);
     carry_last_inward(u, space.tables.in, round, 0);
     // Two copies: the usual one does no work for the watch, and neither puts off sending its carries.
     if (visit.watch || WATCH_IS_CHEAP) {
         carry_along(runs, carries, u, weights, true, worst);
-        if (!visit.hands_on) send_carries(job.carries, visit.slot, carries, unit, visit.wait);
+        if (sends) send_carries(job.carries, visit.slot, carries, unit, visit.wait);
         subtract_bit(runs, *space.target, weights, visit.tile, unit);
     } else {
         carry_along(runs, carries, u, weights, false, worst);
-        if (!visit.hands_on) send_carries(job.carries, visit.slot, carries, unit, visit.wait);
+        if (sends) send_carries(job.carries, visit.slot, carries, unit, visit.wait);
     }
-    if (visit.hands_on) EACH_RUN(m) handed_on[m * stride] = carries[m];
+    if (is_scrap) *worst = 0;
+    else if (visit.hands_on) EACH_RUN(m) handed_on[m * stride] = carries[m];
 }
 
-FN void take_in_carries(Runs *runs, CarryJob job, Visit visit, Weights weights, uint unit) {
+FN void take_in_carries(Runs *runs, CarryJob job, Visit visit, Weights weights, int round) {
+    if (carry_last_is_scrap(round)) return;
+    uint unit = opaque(carry_last_unit(round));
     Carry incoming[carry_last_radix];
     receive_carries(incoming, job.carries, visit.slot, visit.slots, unit, job.previous_places, visit.wait);
     absorb_carries(runs, incoming, afresh(weights));
@@ -135,8 +139,7 @@ FN void weigh_unit(Elem *v, Runs *runs, CarryJob job, CarrySpace space, Visit vi
     Elem u[carry_last_values];
     EACH(i, CARRY_LINES) {
         int line = CARRY_LINES - 1 - i;
-        if (line == 0 && WALK == 1 && !visit.resumes)
-            take_in_carries(runs, job, visit, weights, opaque(carry_last_unit(round)));
+        if (line == 0 && WALK == 1 && !visit.resumes) take_in_carries(runs, job, visit, weights, round);
         weigh_line(u, runs, line, weights);
         carry_last_line_dft(u, line, false);
     }
@@ -169,17 +172,17 @@ FN void visit_tile(CarryJob job, CarrySpace space, Visit visit) {
     }
     EACH_ROUND(round, carry_last_rounds) {
         if (!carry_last_busy(round)) continue;
-        uint unit = opaque(carry_last_unit(round));
+        uint unit = opaque(carry_last_table_unit(round));
         if (!EARLY_WEIGHTS) weights = weights_of(job, visit.tile, round);
         Runs runs;
         if (visit.resumes) {
             load_runs(aside_of(job, space, visit), &runs, afresh(weights), unit);
-            take_in_carries(&runs, job, visit, weights, unit);
+            take_in_carries(&runs, job, visit, weights, round);
         } else {
             carry_unit(&runs, v, job, space, visit, weights, round, &worst);
         }
         if (visit.sets_aside) {
-            store_runs(aside_of(job, space, visit), &runs, afresh(weights), unit);
+            if (!carry_last_is_scrap(round)) store_runs(aside_of(job, space, visit), &runs, afresh(weights), unit);
             // Otherwise the compiler keeps the old values in registers, for a use that never comes.
             if (LANES == 1) EACH(i, carry_last_values) v[carry_last_index(round, i)] = one();
         } else {

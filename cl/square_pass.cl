@@ -149,13 +149,14 @@ FN void square_tile(SquareJob job, SquareSpace space, uint step, Factor *held, M
     square_first_descend(v, space.work, in);
     EACH_ROUND(round, square_last_rounds) {
         if (!square_last_busy(round)) continue;
-        uint unit = square_last_unit(round);
+        uint unit = square_last_table_unit(round);
         Elem u[square_last_values];
         Factor w[square_last_radix];
         square_last_take(u, v, round);
         square_last_inward(u, in, round, w);
         EACH(i, square_last_values) u[i] = reduce(u[i]);
         if (mode == PREPARE) {
+            if (square_last_is_scrap(round)) continue;
             EACH(i, square_last_values) store(job.spectrum, spectrum_element(tile, unit, i), u[i]);
             continue;
         }

@@ -15,7 +15,13 @@ enum {
 };
 
 FN uint STAGE(unit)(int round) { return WORK_ITEM + round * GROUP; }
-FN bool STAGE(busy)(int round) { return (round + 1) * GROUP <= UNITS || STAGE(unit)(round) < UNITS; }
+FN bool STAGE(has_unit)(int round) { return (round + 1) * GROUP <= UNITS || STAGE(unit)(round) < UNITS; }
+
+// In a PADDED stage, work-items without a unit go through the motions on scrap positions, and read the last unit's
+// entries of any table. A branch around them would keep the compiler from overlapping arithmetic with exchanges.
+FN bool STAGE(busy)(int round) { return PADDED || STAGE(has_unit)(round); }
+FN bool STAGE(is_scrap)(int round) { return PADDED && !STAGE(has_unit)(round); }
+FN uint STAGE(table_unit)(int round) { return PADDED ? min(STAGE(unit)(round), UNITS - 1u) : STAGE(unit)(round); }
 
 // Where value i of a unit lies in the tile. A gap after each BLOCK values keeps accesses on separate banks.
 // The constant part is added last and cannot wrap, so that it folds into the instruction.
@@ -63,7 +69,7 @@ FN void STAGE(hold)(Factor *held, RootTables roots) {
 
 // Where a table for each tile would rival the data, a twiddle is the product of two entries.
 FN Factor STAGE(twiddle)(Twiddles tables, int round, int j) {
-    uint unit = STAGE(unit)(round);
+    uint unit = STAGE(table_unit)(round);
     if (SHARED_AT < 0) return tables.own[STAGE(prefix)(unit) + OWN_AT + j * PREFIXES];
     Factor shared = HOLDS ? tables.held[j] : STAGE(shared_entry)(tables.shared, unit, j);
     return OWN_AT < 0 ? shared : as_factor(mul(as_elem(shared), tables.own[OWN_AT + j]));

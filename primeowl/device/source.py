@@ -165,6 +165,7 @@ def _stages(plan: Plan, name: str, tile: Tile, twiddles: list[StageTwiddles]) ->
                 "POSITIONS": tile.positions,
                 "GROUP": tile.group,
                 "UNITS": tile.units(stage),
+                "PADDED": tile.padded and stage > 0,
                 "ROUNDS": tile.rounds(stage),
                 "PREFIXES": tile.prefixes(stage),
                 "TWIDDLES": found.count,

@@ -106,7 +106,7 @@ def _relaying(plain: Plan, target: Target) -> Iterator[Plan]:
     """With a lone group on each multiprocessor in the carry pass; and then in both passes, resident."""
 
     def lone(tile: Tile, tiles: int) -> tuple[Tile, int] | None:
-        tile = replace(tile, group=_RELAY_GROUP, registers=occupancy.MOST_REGISTERS)
+        tile = replace(tile, group=_RELAY_GROUP, registers=occupancy.MOST_REGISTERS, padded=True)
         walk = math.ceil(tiles / target.compute_units)
         fits = tile.block == tile.held == occupancy.FULL_VALUES["fp64"] and tile.rounds(0) == 1
         return (tile, walk) if fits and 2 * tile.units(tile.last) > _RELAY_GROUP and walk > 2 else None

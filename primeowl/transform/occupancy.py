@@ -98,7 +98,7 @@ def _uncached(plan: Plan) -> float:
 def _relay_estimate(plan: Plan, tile: Tile, walk: int) -> float:
     """A lone group takes nearly as long over a small tile as over a full one."""
     short_runs = 1.2 if plan.carry.lines == 1 else 1
-    share = 1 if tile.size == 4096 else min(0.65 + 0.45 * tile.size / 4096, 1 if tile is plan.carry else 1.1)
+    share = min((0.68 if tile is plan.carry else 0.62) + 0.4 * tile.size / 4096, 1)
     each = (4.8 + 0.7 * _uncached(plan)) * short_runs * share * (1 + len(tile.radices)) / 4
     return (1.5 if plan.resident else 8) + walk * each
 

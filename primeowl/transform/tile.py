@@ -15,6 +15,7 @@ class Tile:
     lines: int
     group: int  # work-items
     registers: int = 0  # the most that NVIDIA's compiler may give each
+    padded: bool = False  # work-items beyond a later stage's units work on scrap, which spares the others a branch
 
     def __str__(self) -> str:
         return f"{'.'.join(map(str, self.radices))}x{self.lines}/{self.group}" + (
@@ -45,7 +46,7 @@ class Tile:
 
     @property
     def positions(self) -> int:
-        return self.size // self.block * (self.block + self.gap)
+        return (self.group if self.padded else self.size // self.block) * (self.block + self.gap)
 
     def values(self, stage: int) -> int:
         """In one unit of work."""

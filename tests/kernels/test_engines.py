@@ -121,7 +121,8 @@ def test_a_full_size_group_on_pocl(pocl):
     assert wrong_steps(OpenCLEngine(pocl, plan, plan.max_exponent())) == []
 
 
-RELAYED = shared("fp64", (6, 4, 4), 2, (7, 4, 2), **BLOCKS, fold_rows=True, near_tables=True, carry_relays=True)
+PADDED = Tile((6, 4, 4), 2, 32, padded=True), Tile((7, 4, 2), 2, 32, padded=True)
+RELAYED = Plan("fp64", Path.PORTABLE, *PADDED, **BLOCKS, fold_rows=True, near_tables=True, carry_relays=True)
 
 
 @pytest.mark.parametrize(
@@ -134,7 +135,9 @@ RELAYED = shared("fp64", (6, 4, 4), 2, (7, 4, 2), **BLOCKS, fold_rows=True, near
 )
 def test_relays_on_pocl(pocl, plan):
     """Intel's CPU compiler loses the twiddles that a relay holds across its loop."""
-    assert wrong_steps(OpenCLEngine(pocl, plan, plan.max_exponent())) == []
+    engine = OpenCLEngine(pocl, plan, plan.max_exponent())
+    assert wrong_steps(engine) == []
+    assert 0.05 < engine.roundoff() < 0.42, "scrap must not count"
 
 
 @pytest.mark.parametrize(("damaged_reads", "recovers"), [(2, True), (3, False)])

@@ -14,9 +14,9 @@ CLANG = ["clang-15", "-x", "cl", "-cl-std=CL1.2", "-w", "-o", "-", "-"]
 pytestmark = pytest.mark.skipif(not shutil.which(CLANG[0]), reason="clang-15 is not installed")
 
 
-def compiled(architecture, arithmetic, path, *options):
+def compiled(architecture, arithmetic, path, *options, exponent=1_257_787):
     target = Target("nvidia", True, architecture, 132, 1024, 48 << 10, 80 << 30, 20 << 30, True, 1)
-    source = program_source(candidates(target, 1_257_787, arithmetic=arithmetic, path=path)[0])
+    source = program_source(candidates(target, exponent, arithmetic=arithmetic, path=path)[0])
     return subprocess.run([*CLANG, *options], input=source, text=True, capture_output=True, check=True).stdout
 
 
@@ -35,8 +35,11 @@ def test_the_portable_path_has_no_assembly_and_never_waits():
     assert not vendor_only & words_of("fp64", Path.PORTABLE)
 
 
-@pytest.mark.parametrize(("architecture", "arithmetic"), [("sm_70", "int"), ("sm_90", "fp64")])
-def test_nvidias_path_compiles(architecture, arithmetic):
-    assembly = compiled(architecture, arithmetic, Path.VENDOR, "-S", "-O1", "-target", "nvptx64-nvidia-nvcl")
+@pytest.mark.parametrize(
+    ("architecture", "arithmetic", "exponent"), [("sm_70", "int", 1_257_787), ("sm_90", "fp64", 136_279_841)]
+)
+def test_nvidias_path_compiles(architecture, arithmetic, exponent):
+    options = ("-S", "-O1", "-target", "nvptx64-nvidia-nvcl")
+    assembly = compiled(architecture, arithmetic, Path.VENDOR, *options, exponent=exponent)
     assert ".entry square_many" in assembly
-    assert ("evict_last" in assembly) == (architecture == "sm_90")
+    assert ("evict_last" in assembly) == ("evict_first" in assembly) == (architecture == "sm_90")
