@@ -22,6 +22,7 @@ typedef struct {
     double scale, inverse_scale;  // 2^bits and 2^-bits
 } Column;
 
+FN WIDE(uint) high_half(Scalar value) { return CONVERT(uint, BITS_AS(ulong, value) >> 32); }
 FN Scalar from_high_half(WIDE(int) high) { return BITS_AS(double, CONVERT(long, high) << 32); }
 
 // With the tails, a product is rounded only once.
@@ -37,9 +38,12 @@ FN Row joined(Row a, Row b, WIDE(int) wholes, WIDE(int) fraction) {
                  .fraction = fraction};
 }
 
+#define WHOLE_GRID 0x43380000
+#define HALF_GRID 0x43280000
+
 // 1.5 * 2^52, or half of it: the last bit of this double is the word's unit.
 FN Scalar grid(Row row, Column column) {
-    return from_high_half(row.fraction > column.room ? (WIDE(int))0x43280000 : (WIDE(int))0x43380000);
+    return from_high_half(row.fraction > column.room ? (WIDE(int))HALF_GRID : (WIDE(int))WHOLE_GRID);
 }
 
 FN Integer carry_of(RunningCarry carry, Row row, Column column) {
@@ -65,7 +69,8 @@ FN Word carry_word(Scalar value, RunningCarry *carry, Row row, Column column, Co
     Scalar weight = row.inverse * column.inverse, rounded = fma(value, weight, *carry);
     if (watch) {
         Scalar error = fma(value, weight, *carry - rounded);
-        *worst = max(*worst, CONVERT(uint, BITS_AS(ulong, error) >> 32) & 0x7fffffffu);
+        Error doubling = WHOLE_GRID - high_half(grid(row, column));  // of the error of a word that is held at half
+        *worst = max(*worst, (high_half(error) & 0x7fffffffu) + doubling);
     }
     return split(rounded - grid(row, column), carry, row, column, next);
 }

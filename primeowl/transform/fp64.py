@@ -97,4 +97,4 @@ def weights(fractions: Indices, words: int, *, inverse: bool, scale: int | None 
 
 def roundoff(error: int) -> float:
     (value,) = struct.unpack("<d", struct.pack("<II", 0, error))
-    return float(value) if value < 0.5 else 0.5
+    return float(value) if 0 <= value < 0.5 else 0.5

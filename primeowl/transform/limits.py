@@ -3,9 +3,9 @@
 import math
 from statistics import NormalDist
 
-# Round-off's tail is that of a normal distribution over a small share of the words. With b bits a word,
+# Round-off's tail is that of a normal distribution over the words that have the least weights. With b bits a word,
 # its deviation is 2**(2b + _ERROR_LOG2) * words**_ERROR_GROWTH.
-_ERROR_LOG2, _ERROR_GROWTH, _TAIL_SHARE = -53.34, 0.542, 1 / 400
+_ERROR_LOG2, _ERROR_GROWTH, _TAIL_SHARE = -53.1, 0.53, 1 / 40
 # That a test at the very top of a size meets one error, and so moves to the next size.
 _CHANCE_OF_A_MOVE = 0.02
 # The Gerbicz check finds a wrong digit. LL has no such net, so it stops short of one.

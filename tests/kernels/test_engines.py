@@ -95,6 +95,21 @@ def test_too_many_bits_show_as_roundoff(device, plan):
     assert engine.roundoff() > 0.49
 
 
+@pytest.mark.parametrize("plan", [PLANS[0], PLANS[4]], ids=lambda plan: plan.spec)
+def test_no_wrong_square_hides_from_the_watch(device, plan):
+    """Just past the limit only a word or two goes wrong, whose rounding then shows as nearly a half."""
+    watched = []
+    for step in range(60):
+        exponent = plan.max_exponent() + plan.words * (20 + step // 2) // 50 + step
+        engine = OpenCLEngine(device, replace(plan, narrow_carries=False), exponent)
+        value = gmpy2.mpz_urandomb(gmpy2.random_state(step), exponent)
+        engine.square(reg := engine.new(value))
+        roundoff = engine.roundoff()
+        if engine.get(reg) != value**2 % gmpy2.bit_mask(exponent):
+            watched.append(roundoff)
+    assert len(watched) > 10 and min(watched) > 0.4
+
+
 @pytest.mark.parametrize("plan", [PLANS[index] for index in (0, 3, 4, 11)], ids=lambda plan: plan.spec)
 def test_an_engine_takes_no_more_memory_than_its_plan_says(device, monkeypatch, plan):
     sizes, allocate = [], pyopencl.Buffer
