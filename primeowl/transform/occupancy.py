@@ -118,4 +118,4 @@ def _pass_estimate(plan: Plan, tile: Tile, target: Target) -> float:
         spills = max(1.0, _wanted_registers(plan, tile) / _registers_each(groups, tile))
         factor *= spills ** (1.8 if not carries else 0.4 if tile.lines > 2 else 0.9)
     busy = min(1.0, together * tile.size / (512 * FULL_VALUES[plan.arithmetic])) ** 0.5
-    return float(0.3 * tile.held + factor * tile.size * share / 750 / busy)
+    return float(0.25 * tile.held + factor * tile.size * share / 750 / busy)
