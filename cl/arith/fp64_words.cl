@@ -38,12 +38,9 @@ FN Row joined(Row a, Row b, WIDE(int) wholes, WIDE(int) fraction) {
                  .fraction = fraction};
 }
 
-#define WHOLE_GRID 0x43380000
-#define HALF_GRID 0x43280000
-
 // 1.5 * 2^52, or half of it: the last bit of this double is the word's unit.
 FN Scalar grid(Row row, Column column) {
-    return from_high_half(row.fraction > column.room ? (WIDE(int))HALF_GRID : (WIDE(int))WHOLE_GRID);
+    return from_high_half(row.fraction > column.room ? (WIDE(int))0x43280000 : (WIDE(int))0x43380000);
 }
 
 FN Integer carry_of(RunningCarry carry, Row row, Column column) {
@@ -69,7 +66,8 @@ FN Word carry_word(Scalar value, RunningCarry *carry, Row row, Column column, Co
     Scalar weight = row.inverse * column.inverse, rounded = fma(value, weight, *carry);
     if (watch) {
         Scalar error = fma(value, weight, *carry - rounded);
-        Error doubling = WHOLE_GRID - high_half(grid(row, column));  // of the error of a word that is held at half
+        // On the grid of halves, where the exponent of `rounded` is even, an error counts twice.
+        Error doubling = ~high_half(rounded) & 1u << 20;
         *worst = max(*worst, (high_half(error) & 0x7fffffffu) + doubling);
     }
     return split(rounded - grid(row, column), carry, row, column, next);
