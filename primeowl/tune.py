@@ -35,7 +35,8 @@ def run(options: EngineOptions, exponents: Sequence[int]) -> None:
 
 
 def _tune_job(rungs: dict[Rung, list[Plan]], options: EngineOptions, job: Job, measured: dict[Plan, Verdict]) -> None:
-    search = Search(rungs, options, job, Verdicts())
+    verdicts = Verdicts()
+    search = Search(rungs, options, job, verdicts)
     passed: list[Plan] = []
     for rung in rungs:
         if any(plan.arithmetic == rung.arithmetic for plan in passed):
@@ -46,6 +47,8 @@ def _tune_job(rungs: dict[Rung, list[Plan]], options: EngineOptions, job: Job, m
         for plan in plans:
             click.echo(f"  {plan.spec:<24} {measured[plan].fault or _speed(measured[plan])}")
         passed += [plan for plan in plans if not measured[plan].fault]
+        if passed:  # the first is the one that a run starts from
+            verdicts.compare(rung.device, passed[0], measured)
     if not passed:
         raise DeviceError(f"No plan for M{job.exponent} gives right answers. Update the driver and check the clocks.")
     best = min(passed, key=lambda plan: measured[plan].seconds)

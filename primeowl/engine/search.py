@@ -39,6 +39,7 @@ class Search:
         self._job = job
         self._verdicts = verdicts
         self._failed: set[Rung] = set()
+        self._timed: dict[Plan, Verdict] = {}  # by this search
         self._device = next(iter(offers)).device
 
     def choices(self) -> Iterator[Choice]:
@@ -51,11 +52,10 @@ class Search:
         """The highest rung that works, or whatever tuning has found faster, in this run or an earlier one."""
         deadline = time.monotonic() + TUNING_SECONDS
         leader = self._descend(list(self._offers), math.inf)
-        if leader is None:
-            return None
-        if leader.seconds * self._job.squarings >= SHORTEST_TUNED_JOB_SECONDS:
+        if leader and leader.seconds * self._job.squarings >= SHORTEST_TUNED_JOB_SECONDS:
             self._tune(leader, deadline)
-        return min([leader, *self._remembered()], key=lambda choice: choice.seconds)
+            leader = self._descend(list(self._offers), math.inf)  # tuning tries it again, and it may have failed
+        return leader and min([leader, *self._compared_with(leader)], key=lambda choice: choice.seconds)
 
     def measure(self, rung: Rung, plans: Sequence[Plan], deadline: float = math.inf) -> dict[Plan, Verdict]:
         """Probe the plans, a few at a time, whether or not they have verdicts."""
@@ -67,6 +67,7 @@ class Search:
                 verdicts |= probe(self._device, plans[start : start + at_once], self._job.exponent, deadline)
                 for plan, verdict in verdicts.items():
                     self._verdicts.put(self._device, plan, verdict)
+        self._timed |= verdicts
         for plan, verdict in verdicts.items():
             log.debug("%s of the %s: %s", plan.spec, rung, verdict.fault or f"{verdict.seconds * 1e6:.1f} us/it")
         return verdicts
@@ -107,26 +108,39 @@ class Search:
         if cache.load(_CUT_SHORT, key) is not None:
             return
         others = [rung for rung in self._offers if rung.arithmetic != leader.rung.arithmetic]
-        if self._untried(leader.rung) or (others and not self._verdicts.get(self._device, self._offers[others[0]][0])):
+        rival_plans = self._offers[others[0]][:1] if others else []
+        if self._uncompared(leader, self._offers[leader.rung] + rival_plans):
             log.info("Tuning this size on this device. That happens once, and takes up to a minute.")
         # On a GPU the other arithmetic can be many times faster, which repays even a slow compiler.
-        rival = self._descend(others, math.inf if self._device.target.is_gpu else deadline)
-        leaders = sorted(filter(None, [leader, rival]), key=lambda choice: choice.seconds)
-        for choice in leaders:
-            if choice.seconds < _HOPELESS_RATIO * leaders[0].seconds and (plans := self._untried(choice.rung)):
-                self.measure(choice.rung, plans, deadline)
+        rival_deadline = math.inf if self._device.target.is_gpu else deadline
+        ratios = {leader.rung: 1.0}
+        if rival := self._descend(others, rival_deadline):
+            self._compare(leader, rival.rung, [rival.plan], rival_deadline)
+            ratios[rival.rung] = self._verdicts.ratio(self._device, leader.plan, rival.plan) or math.inf
+        for rung in sorted(ratios, key=ratios.__getitem__):
+            if ratios[rung] < _HOPELESS_RATIO * min(ratios.values()):
+                self._compare(leader, rung, self._offers[rung], deadline)
         if time.monotonic() >= deadline:
             cache.store(_CUT_SHORT, key, b"")  # or every start would spend another minute
             log.info("Tuning ran out of time. `primeowl -tune %d` times the remaining plans.", self._job.exponent)
 
-    def _untried(self, rung: Rung) -> list[Plan]:
-        return [plan for plan in self._offers[rung] if self._verdicts.get(self._device, plan) is None]
+    def _compare(self, leader: Choice, rung: Rung, plans: Sequence[Plan], deadline: float) -> None:
+        if plans := self._uncompared(leader, plans):
+            for its_rung, wanted in ((leader.rung, [leader.plan]), (rung, plans)):
+                if untimed := [plan for plan in wanted if plan not in self._timed]:
+                    self.measure(its_rung, untimed, deadline)
+            self._verdicts.compare(self._device, leader.plan, self._timed)
 
-    def _remembered(self) -> list[Choice]:
-        choices = []
+    def _uncompared(self, leader: Choice, plans: Sequence[Plan]) -> list[Plan]:
+        def is_settled(plan: Plan) -> bool:
+            verdict = self._verdicts.get(self._device, plan)
+            return bool(verdict and (verdict.fault or self._verdicts.ratio(self._device, leader.plan, plan)))
+
+        return [plan for plan in plans if not is_settled(plan)]
+
+    def _compared_with(self, leader: Choice) -> Iterator[Choice]:
         for rung in self._offers.keys() - self._failed:
             for plan in {*self._offers[rung], *wide_plans(rung, self._options, self._job)}:
-                verdict = self._verdicts.get(self._device, plan)
-                if verdict and not verdict.fault:
-                    choices.append(Choice(rung, plan, verdict.seconds))
-        return choices
+                ratio = self._verdicts.ratio(self._device, leader.plan, plan)
+                if ratio and (verdict := self._verdicts.get(self._device, plan)) and not verdict.fault:
+                    yield Choice(rung, plan, ratio * leader.seconds)

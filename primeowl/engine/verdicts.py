@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Mapping
 
 from primeowl.device import cache
 from primeowl.device.discover import Device
@@ -10,7 +11,7 @@ from primeowl.device.source import build_options, program_source
 from primeowl.engine.probe import Verdict
 from primeowl.transform.plan import Plan
 
-_VERDICTS = "verdicts"
+_VERDICTS, _COMPARISONS = "verdicts", "comparisons"
 _FAILURE_LIFE_SECONDS = 24 * 3600  # a busy device can fail a sound plan
 
 
@@ -19,6 +20,7 @@ class Verdicts:
 
     def __init__(self) -> None:
         self._this_run: dict[tuple[Device, Plan], Verdict] = {}
+        self._ratios: dict[tuple[Device, Plan], dict[str, float]] = {}
 
     def get(self, device: Device, plan: Plan) -> Verdict | None:
         return self._this_run.get((device, plan)) or _load(device, plan)
@@ -29,6 +31,24 @@ class Verdicts:
             self.forget(device, plan)
         else:
             _store(device, plan, verdict)
+
+    def compare(self, device: Device, baseline: Plan, timed: Mapping[Plan, Verdict]) -> None:
+        """Remember plans that were timed along with `baseline`. Times taken apart may have met different loads."""
+        if baseline in timed and not timed[baseline].fault:
+            ratios = self._ratios_to(device, baseline)
+            for plan, verdict in timed.items():
+                if not verdict.fault:
+                    ratios[_slot(device, plan)] = verdict.seconds / timed[baseline].seconds
+            cache.store(_COMPARISONS, plan_key(device, baseline), json.dumps(ratios).encode())
+
+    def ratio(self, device: Device, baseline: Plan, plan: Plan) -> float | None:
+        """Of `plan`'s time to `baseline`'s, if they have been compared."""
+        return 1.0 if plan == baseline else self._ratios_to(device, baseline).get(_slot(device, plan))
+
+    def _ratios_to(self, device: Device, baseline: Plan) -> dict[str, float]:
+        if (device, baseline) not in self._ratios:
+            self._ratios[device, baseline] = json.loads(cache.load(_COMPARISONS, plan_key(device, baseline)) or b"{}")
+        return self._ratios[device, baseline]
 
     def keep_failures(self, device: Device) -> None:
         for (failed_on, plan), verdict in self._this_run.items():

@@ -13,6 +13,7 @@ from primeowl.engine import search, verdicts
 def no_verdicts(monkeypatch):
     """Verdicts of this test's own. Binaries stay shared."""
     monkeypatch.setattr(verdicts, "_VERDICTS", f"verdicts-{uuid.uuid4()}")
+    monkeypatch.setattr(verdicts, "_COMPARISONS", f"comparisons-{uuid.uuid4()}")
     monkeypatch.setattr(search, "_CUT_SHORT", f"tunings-{uuid.uuid4()}")
 
 

@@ -11,6 +11,7 @@ from primeowl.device import cache
 from primeowl.engine import probe, search, verdicts
 from primeowl.engine.api import MAX_EXPONENT, EngineOptions
 from primeowl.engine.ladder import Ladder
+from primeowl.engine.rungs import Job, offers
 from primeowl.errors import DeviceError, SettingError
 from primeowl.transform.target import Path
 from tests.engine.rigging import EXPONENT, LONG_JOB, posing, squares_rightly
@@ -144,6 +145,18 @@ def test_a_long_job_is_tuned_once_over_both_arithmetics(intel, probed, monkeypat
     probed.clear()
     assert opened([intel], options, LONG_JOB).plan == opened([intel], options).plan == engine.plan
     assert probed == []
+
+
+def test_a_time_taken_under_another_load_decides_nothing(intel, probed, monkeypatch):
+    monkeypatch.setattr(search, "TUNING_SECONDS", 1000)
+    options = EngineOptions(device=intel.number, arithmetic="fp64")
+    leader, other, *_ = next(iter(offers([intel], options, Job(EXPONENT, 1)).values()))
+    verdicts.Verdicts().put(intel, leader, probe.Verdict(seconds=1.0))
+    verdicts.Verdicts().put(intel, other, probe.Verdict(seconds=1e-9))
+    assert opened([intel], options).plan == leader and probed == []
+    opened([intel], options, LONG_JOB)
+    assert {leader, other} <= set(probed)
+    assert 0.05 < verdicts.Verdicts().ratio(intel, leader, other) < 20
 
 
 def test_tuning_that_runs_out_of_time_is_not_started_again(intel, probed, monkeypatch):

@@ -14,6 +14,7 @@ EXPONENT = 216_091
 
 def test_a_later_run_takes_the_fastest_of_a_wider_search(intel, capsys, monkeypatch):
     monkeypatch.setattr(verdicts, "_VERDICTS", "verdicts-of-test-tune")
+    monkeypatch.setattr(verdicts, "_COMPARISONS", "comparisons-of-test-tune")
     options = EngineOptions(device=intel.number, arithmetic="fp64")
     tune.run(options, [EXPONENT])
     text = capsys.readouterr().out
