@@ -64,7 +64,9 @@ FN Factor STAGE(shared_entry)(global const Root *shared, uint unit, int j) {
 // Read where it is used, an entry in global memory would queue behind the data.
 FN void STAGE(hold)(Factor *held, RootTables roots) {
     uint unit = opaque(min(WORK_ITEM, UNITS - 1u));
-    if (HOLDS && SHARED_AT >= 0) EACH(j, TWIDDLES) if (j >= FIRST_TWIDDLED) held[j] = STAGE(shared_entry)(roots.in, unit, j);
+    if (HOLDS && SHARED_AT >= 0) EACH(j, TWIDDLES) {
+        if (j >= FIRST_TWIDDLED) held[j] = STAGE(shared_entry)(roots.in, unit, j);
+    }
 }
 
 // Where a table for each tile would rival the data, a twiddle is the product of two entries.
@@ -91,6 +93,7 @@ FN void STAGE(turn)(Elem *unit, int j, Factor w, bool conjugate) {
     EACH(line, TOGETHER) values[line] = conjugate ? mul_conjugate(values[line], w) : mul(values[line], w);
 }
 
+// Input j is the digit j - CENTRE, whereas the DFT wants digit 0 first.
 FN void STAGE(rotate)(Elem *unit, int inputs) {
     Elem before[STAGE(values)];
     EACH(i, STAGE(values)) before[i] = unit[i];

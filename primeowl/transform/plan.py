@@ -192,7 +192,7 @@ class Plan:
 
     @property
     def spec(self) -> str:
-        """For example 4M:16.16.4x4/256r128:16.16.8x2/256r128:b2x4p264fnl; docs/engine.md explains it."""
+        """For example 4M:16.16.4x4/256r128:16.16.8x2/256r128:b2x4fnl; docs/engine.md explains it."""
         counts = {
             "m": self.middle,
             "v": self.lanes,
