@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,6 +16,7 @@ from unittest import mock
 import gmpy2
 import pytest
 from gmpy2 import mpz
+from tqdm import tqdm
 
 from primeowl import cli
 from primeowl.engine.gmp import GmpEngine
@@ -147,6 +149,8 @@ def at_step(step: int, fault: Fault = GmpEngine.corrupt) -> Source:
 def in_child(action: Callable[[], int | None]) -> int:
     if (pid := os.fork()) == 0:
         try:
+            # tqdm's own lock is shared with the parent, which would hang if this child died holding it.
+            tqdm.set_lock(threading.RLock())
             os._exit(action() or 0)
         finally:
             os._exit(98)
