@@ -1,6 +1,7 @@
 """From an exponent, or the user's -fft, to the plans worth trying."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from primeowl.errors import SettingError
@@ -54,6 +55,7 @@ def candidates(
         narrow = arithmetic == "fp64" and exponent <= limits.max_exponent(
             arithmetic, words, careful=careful, narrow_carries=True
         )
+        plans: Sequence[Plan]
         if cpu_shapes.applies(target, arithmetic, path):
             plans = cpu_shapes.plans(target, words)
         else:

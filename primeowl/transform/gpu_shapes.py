@@ -1,8 +1,9 @@
 """The plans of one size in which a work-group shares each tile, likeliest fastest first."""
 
+import functools
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from primeowl.transform import occupancy
@@ -25,12 +26,13 @@ def has_vendor_path(target: Target) -> bool:
     return target.vendor == "amd" and target.architecture.startswith("gfx")
 
 
-def plans(target: Target, arithmetic: str, path: Path, words: int) -> list[Plan]:
+@functools.lru_cache(maxsize=64)  # each task asks twice for every size that it considers
+def plans(target: Target, arithmetic: str, path: Path, words: int) -> Sequence[Plan]:
     fitted = (plan for shape in _shapes(target, arithmetic, path, words) for plan in _variants(shape, target))
     ranked = sorted(dict.fromkeys(fitted), key=lambda plan: occupancy.estimate(plan, target))
     # Relays gain nothing where FP64 is slow, so they must not take all of the tuner's few tries.
-    surplus = [plan for plan in ranked if plan.carry_relays][_FIRST_RELAYS:]
-    return sorted(ranked, key=lambda plan: plan in surplus)
+    surplus = set([plan for plan in ranked if plan.carry_relays][_FIRST_RELAYS:])
+    return tuple(sorted(ranked, key=lambda plan: plan in surplus))
 
 
 def _radices(length: int, lines: int, values: int) -> tuple[int, ...] | None:

@@ -58,6 +58,7 @@ def test_every_size_has_plans_that_fit_the_device(target, path, arithmetic):
             assert max(plan.carry.group, plan.square.group) <= target.max_group
             assert target.vendor == "nvidia" or plan.local_bytes <= target.local_bytes
             assert plan.local_bytes <= occupancy.group_local_bytes(plan, target)
+            assert plan.carry_relays or plan.carry_tiles % plan.walk == 0
             if plan.resident:  # or it would wait for ever
                 assert plan.resident <= occupancy.groups_at_once(plan, plan.carry, target) * target.compute_units
                 assert plan.walk == 1 or plan.carry_groups <= plan.resident
