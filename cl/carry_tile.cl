@@ -23,29 +23,30 @@ typedef struct {
 typedef struct {
     Workspace work;
     NEAR_CARRIES Carry *handed_on;
+    local Row *rows;  // with porters: each unit's, and then those of the walk's tiles
     local StoredWord *aside;
     local uint2 *target;  // the bit to subtract, if any: see subtract_bit()
     TwoWays tables;
 } CarrySpace;
 
 // The barrier of the first exchange comes before the first use of the twiddles and the target.
+// What only a walk with porters needs follows its two shelves.
 #define CARRY_SPACE(name, job, shelf) \
     local Factor name##_near[CARRY_NEAR]; \
     NEAR_CARRIES Carry name##_handed_on[WALK == 1 ? 1 : NEAR_TABLES ? ROWS : carry_last_rounds * carry_last_radix]; \
-    local StoredWord name##_aside[CARRY_RELAYS && WAITS ? RUN * ROWS : 1]; \
+    local Row *name##_rows = (local Row *)(shelf + (CARRY_PORTERS ? 2 * CARRY_SHELF : 0)); \
     local uint2 name##_target; \
     OwnTwiddles name##_own = {job.roots, CARRY_ROOTS, 0, CARRY_OWN, name##_near}; \
     fetch_twiddles(name##_own, CARRY_GROUP); \
-    CarrySpace name = {{shelf, 0}, name##_handed_on, name##_aside, &name##_target, tables_of(name##_own)}
+    CarrySpace name = {{shelf}, name##_handed_on, name##_rows, \
+                       (local StoredWord *)(name##_rows + (CARRY_PORTERS ? carry_last_units + WALK : 0)), \
+                       &name##_target, tables_of(name##_own)}
 
-FN void hold_twiddles(CarrySpace *space, Factor *held, CarryJob job) {
-    carry_last_hold(held, job.roots);
-    space->tables.in.held = space->tables.out.held = held;
-}
-
-FN Weights weights_of(CarryJob job, uint tile, int round) {
-    uint unit = opaque(min(carry_last_unit(round), carry_last_units - 1u));
-    return (Weights){row_of(job.rows, tile, unit), job.columns};
+FN Weights weights_of(CarryJob job, CarrySpace space, uint tile, int round) {
+    uint unit = carry_last_table_unit(round);
+    if (space.work.has_porters)
+        return (Weights){row_sum(space.rows[unit], space.rows[carry_last_units + tile % WALK]), job.columns};
+    return (Weights){row_sum(unit_row(job.rows, unit), tile_row(job.rows, tile)), job.columns};
 }
 
 #define COLUMN_STRIDE row_offset(carry_first_units / CARRY_LINES)
@@ -55,34 +56,37 @@ FN size_t column_element(uint tile, uint unit, int j) {
     return start + j * COLUMN_STRIDE;
 }
 
+// A unit of the first stage.
+FN void load_column_unit(Elem *u, CarryJob job, uint tile, uint unit) {
+    EACH(j, carry_first_radix) u[j] = load(job.data, column_element(tile, unit, j));
+}
+
+FN void store_column_unit(Elem *u, CarryJob job, CarrySpace space, uint tile, uint unit) {
+    carry_first_outward(u, space.tables.out, 0, 0);
+    EACH(j, carry_first_radix) store(job.data, column_element(tile, unit, j), u[j]);
+}
+
 // Leaves the inputs of the last stage in v.
 FN void load_tile(Elem *v, CarryJob job, CarrySpace space, uint tile) {
     EACH_ROUND(round, carry_first_rounds) {
-        uint unit = opaque(carry_first_unit(round));
         Elem u[carry_first_radix];
         EACH(j, carry_first_radix) u[j] = one();
-        if (relayed(space.work.relay)) take_over(u, space.work.relay, carry_first_radix);
-        else if (carry_first_busy(round))
-            EACH(j, carry_first_radix) u[j] = load(job.data, column_element(tile, unit, j));
-        run_leg(space.work.relay);
-        if (carry_first_busy(round)) carry_first_inward(u, space.tables.in, round, 0);
+        if (!space.work.has_porters && carry_first_has_unit(round)) {
+            load_column_unit(u, job, tile, opaque(carry_first_unit(round)));
+            carry_first_inward(u, space.tables.in, round, 0);
+        }
         carry_first_keep(u, v, round);
     }
     carry_first_descend(v, space.work, space.tables.in);
 }
 
 FN void store_tile(Elem *v, CarryJob job, CarrySpace space, uint tile) {
-    Relay *relay = space.work.relay;
     carry_first_ascend(v, space.work, space.tables.out);
-    finish_legs(relay);
     EACH_ROUND(round, carry_first_rounds) {
-        if (!carry_first_busy(round)) continue;
-        uint unit = opaque(carry_first_unit(round));
+        if (space.work.has_porters || !carry_first_has_unit(round)) continue;
         Elem u[carry_first_radix];
         carry_first_take(u, v, round);
-        carry_first_outward(u, space.tables.out, round, 0);
-        if (relayed(relay)) hand_over(relay, u, carry_first_radix, job.data + column_element(tile, unit, 0), true);
-        else EACH(j, carry_first_radix) store(job.data, column_element(tile, unit, j), u[j]);
+        store_column_unit(u, job, space, tile, opaque(carry_first_unit(round)));
     }
 }
 
@@ -98,36 +102,33 @@ typedef struct {
 } Visit;
 
 FN Aside aside_of(CarryJob job, CarrySpace space, Visit visit) {
-    return (Aside){job.words + word_index(visit.slot, 0, 0), space.aside, CARRY_RELAYS && visit.wait};
+    return (Aside){job.words + word_index(visit.slot, 0, 0), space.aside, NEAR_ASIDE && visit.wait};
 }
 
 // From the last stage's inputs to a unit's words.
 FN void carry_unit(Runs *runs, const Elem *v, CarryJob job, CarrySpace space, Visit visit, Weights weights, int round,
                    Error *worst) {
-    uint unit = opaque(carry_last_table_unit(round));
+    uint unit = opaque(carry_last_unit(round));
     NEAR_CARRIES Carry *handed_on = space.handed_on + (NEAR_TABLES ? unit : round);
     const int stride = NEAR_TABLES ? carry_last_units : carry_last_rounds;
-    bool is_scrap = carry_last_is_scrap(round), sends = !visit.hands_on && !is_scrap;
     Carry carries[carry_last_radix];
-    EACH_RUN(m) carries[m] = visit.follows && !is_scrap ? handed_on[m * stride] : (Carry)0;
+    EACH_RUN(m) carries[m] = visit.follows ? handed_on[m * stride] : (Carry)0;
     Elem u[carry_last_values];
     carry_last_take(u, v, round);
     carry_last_inward(u, space.tables.in, round, 0);
     // Two copies: the usual one does no work for the watch, and neither puts off sending its carries.
     if (visit.watch || WATCH_IS_CHEAP) {
         carry_along(runs, carries, u, weights, true, worst);
-        if (sends) send_carries(job.carries, visit.slot, carries, unit, visit.wait);
+        if (!visit.hands_on) send_carries(job.carries, visit.slot, carries, unit, visit.wait);
         subtract_bit(runs, *space.target, weights, visit.tile, unit);
     } else {
         carry_along(runs, carries, u, weights, false, worst);
-        if (sends) send_carries(job.carries, visit.slot, carries, unit, visit.wait);
+        if (!visit.hands_on) send_carries(job.carries, visit.slot, carries, unit, visit.wait);
     }
-    if (is_scrap) *worst = 0;
-    else if (visit.hands_on) EACH_RUN(m) handed_on[m * stride] = carries[m];
+    if (visit.hands_on) EACH_RUN(m) handed_on[m * stride] = carries[m];
 }
 
 FN void take_in_carries(Runs *runs, CarryJob job, Visit visit, Weights weights, int round) {
-    if (carry_last_is_scrap(round)) return;
     uint unit = opaque(carry_last_unit(round));
     Carry incoming[carry_last_radix];
     receive_carries(incoming, job.carries, visit.slot, visit.slots, unit, job.previous_places, visit.wait);
@@ -155,25 +156,25 @@ FN void report(CarryJob job, uint tile, Error worst) {
                    errors.lanes[lane]);
 }
 
-FN void visit_tile(CarryJob job, CarrySpace space, Visit visit) {
+// With porters, the crew has read the `held` twiddles already, and the walk has the barriers.
+FN void visit_tile(CarryJob job, CarrySpace space, Visit visit, Factor *held) {
+    bool is_crew = space.work.has_porters, early_weights = EARLY_WEIGHTS && !is_crew;
     Elem v[CARRY_HELD];
     Error worst = 0;
-    Factor held[carry_last_twiddles];
-    if (!relayed(space.work.relay)) hold_twiddles(&space, held, job);
+    if (!is_crew) carry_last_hold(held, job.roots);
+    space.tables.in.held = space.tables.out.held = held;
     Weights weights;
-    if (EARLY_WEIGHTS) weights = weights_of(job, visit.tile, 0);
+    if (early_weights) weights = weights_of(job, space, visit.tile, 0);
     if (visit.resumes) {
         if (LANES == 1) EACH(i, CARRY_HELD) v[i] = one();
-        // In place of the barriers and the legs of the way in.
-        sync_group();
-        EACH(leg, carry_first_stages) run_leg(space.work.relay);
+        if (!is_crew) sync_group();  // in place of those on the way in
     } else {
         load_tile(v, job, space, visit.tile);
     }
     EACH_ROUND(round, carry_last_rounds) {
-        if (!carry_last_busy(round)) continue;
-        uint unit = opaque(carry_last_table_unit(round));
-        if (!EARLY_WEIGHTS) weights = weights_of(job, visit.tile, round);
+        if (!carry_last_has_unit(round)) continue;
+        uint unit = opaque(carry_last_unit(round));
+        if (!early_weights) weights = weights_of(job, space, visit.tile, round);
         Runs runs;
         if (visit.resumes) {
             load_runs(aside_of(job, space, visit), &runs, afresh(weights), unit);
@@ -182,7 +183,7 @@ FN void visit_tile(CarryJob job, CarrySpace space, Visit visit) {
             carry_unit(&runs, v, job, space, visit, weights, round, &worst);
         }
         if (visit.sets_aside) {
-            if (!carry_last_is_scrap(round)) store_runs(aside_of(job, space, visit), &runs, afresh(weights), unit);
+            store_runs(aside_of(job, space, visit), &runs, afresh(weights), unit);
             // Otherwise the compiler keeps the old values in registers, for a use that never comes.
             if (LANES == 1) EACH(i, carry_last_values) v[carry_last_index(round, i)] = one();
         } else {
@@ -190,10 +191,6 @@ FN void visit_tile(CarryJob job, CarrySpace space, Visit visit) {
         }
     }
     if (visit.watch) report(job, visit.tile, worst);
-    if (visit.sets_aside) {
-        finish_legs(space.work.relay);
-        sync_group();
-    } else {
-        store_tile(v, job, space, visit.tile);
-    }
+    if (!visit.sets_aside) store_tile(v, job, space, visit.tile);
+    else if (!is_crew) sync_group();
 }

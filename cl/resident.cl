@@ -5,7 +5,7 @@
 // that targets[i] names.
 KERNEL(CARRY_GROUP) square_many(CARRY_PARAMETERS, global const uint2 *row_pairs, global uint *arrivals,
                                 global const uint2 *targets, uint lucas, uint first, uint count) {
-    SHELF(shelf, CARRY_SHELF > SQUARE_SHELF ? CARRY_SHELF : SQUARE_SHELF);
+    SHELF(shelf, CARRY_ROOM > SQUARE_ROOM ? CARRY_ROOM : SQUARE_ROOM);
     CARRY_SPACE(carry_space, CARRY_JOB, shelf);
     SQUARE_SPACE(square_space, shelf);
     SquareJob square_job = {data, {roots_in, roots_out}, row_pairs, 0};
@@ -15,13 +15,16 @@ KERNEL(CARRY_GROUP) square_many(CARRY_PARAMETERS, global const uint2 *row_pairs,
     LOOP for (uint step = first; step != first + count; step++) {
         square_tiles(square_job, square_space, SQUARE);
         if (WORK_ITEM == 0) *carry_space.target = lucas ? targets[step - first] : NO_TARGET;
-        sync_launch(arrivals, (2 * step + 1) * RESIDENT);
+        arrive(arrivals);
+        await_arrivals(arrivals, (2 * step + 1) * RESIDENT);
 
         // The first slot waits for the last, so its group can take no other.
         LOOP for (uint slot = group; slot < CARRY_GROUPS; slot += RESIDENT - 1) {
             carry_tiles(CARRY_JOB, carry_space, opaque(slot), lucas || step == first);
             if (CARRY_GROUPS <= RESIDENT || group == 0) break;
         }
-        sync_launch(arrivals, (2 * step + 2) * RESIDENT);
+        arrive(arrivals);
+        if (SQUARE_PORTERS) settle_twiddles(square_job, square_space);  // the carry pass has used that room
+        await_arrivals(arrivals, (2 * step + 2) * RESIDENT);
     }
 }

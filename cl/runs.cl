@@ -35,8 +35,10 @@ FN Row row_at(global const Row *rows, size_t index) {
 }
 
 // The table has a Row for each unit of the first tile, and then one for each tile's distance from that.
-FN Row row_of(global const Row *rows, uint tile, uint unit) {
-    Row a = row_at(rows, unit), b = row_at(rows, (size_t)tile + carry_last_units);
+FN Row unit_row(global const Row *rows, uint unit) { return row_at(rows, unit); }
+FN Row tile_row(global const Row *rows, uint tile) { return row_at(rows, (size_t)tile + carry_last_units); }
+
+FN Row row_sum(Row a, Row b) {
     WIDE(int) sum = a.fraction + b.fraction, wholes = sum >= (int)WORDS ? (WIDE(int))1 : (WIDE(int))0;
     return joined(a, b, wholes, sum - wholes * (int)WORDS);
 }

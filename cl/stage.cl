@@ -17,15 +17,15 @@ enum {
 FN uint STAGE(unit)(int round) { return WORK_ITEM + round * GROUP; }
 FN bool STAGE(has_unit)(int round) { return (round + 1) * GROUP <= UNITS || STAGE(unit)(round) < UNITS; }
 
-// In a PADDED stage, work-items without a unit go through the motions on scrap positions, and read the last unit's
-// entries of any table. A branch around them would keep the compiler from overlapping arithmetic with exchanges.
-FN bool STAGE(busy)(int round) { return PADDED || STAGE(has_unit)(round); }
-FN bool STAGE(is_scrap)(int round) { return PADDED && !STAGE(has_unit)(round); }
-FN uint STAGE(table_unit)(int round) { return PADDED ? min(STAGE(unit)(round), UNITS - 1u) : STAGE(unit)(round); }
+// For reading tables ahead, which idle work-items do too.
+FN uint STAGE(table_unit)(int round) { return opaque(min(STAGE(unit)(round), UNITS - 1u)); }
 
 // Where value i of a unit lies in the tile. A gap after each BLOCK values keeps accesses on separate banks.
 // The constant part is added last and cannot wrap, so that it folds into the instruction.
-FN size_t STAGE(position)(uint unit, int i) {
+//
+// A FOLDED stage would clash on those gaps. With a SKEW, its exchange (the `outer` one of the next stage) has a
+// single gap in the middle of each span instead, which puts a butterfly and its mirror on separate banks.
+FN size_t STAGE(position)(uint unit, int i, bool outer) {
 #if IS_LAST
     return (size_t)(unit * (BLOCK + GAP)) + i;
 #else
@@ -36,16 +36,19 @@ FN size_t STAGE(position)(uint unit, int i) {
     uint slot = unit / LINES, rows = SPAN / LINES;
     bool mirror = slot % 2;
     uint start = (!mirror ? slot / 2 : slot == 1 ? rows / 2 : rows - slot / 2) * LINES + unit % LINES;
-    start += start / BLOCK * GAP;
+    start += SKEW ? (mirror ? SKEW : 0) : start / BLOCK * GAP;
     return i == 0 ? start : start + (mirror ? RADIX * stride : 0) + i * (mirror ? -stride : stride);
 #else
+    if (SKEW && outer) return (size_t)(unit / SPAN * (stride * RADIX) + unit % SPAN) + i * SPAN + 2 * i / RADIX * SKEW;
     uint start = unit / SPAN * (SPAN * RADIX) + unit % SPAN;
     return (size_t)(start + start / BLOCK * GAP) + i * stride;
 #endif
 #endif
 }
 
-FN size_t STAGE(index)(int round, int i) { return LANES > 1 ? STAGE(position)(round, i) : round * STAGE(values) + i; }
+FN size_t STAGE(index)(int round, int i) {
+    return LANES > 1 ? STAGE(position)(round, i, false) : round * STAGE(values) + i;
+}
 FN void STAGE(take)(Elem *unit, const Elem *v, int round) {
     EACH(i, STAGE(values)) unit[i] = v[STAGE(index)(round, i)];
 }
@@ -63,7 +66,7 @@ FN Factor STAGE(shared_entry)(global const Root *shared, uint unit, int j) {
 
 // Read where it is used, an entry in global memory would queue behind the data.
 FN void STAGE(hold)(Factor *held, RootTables roots) {
-    uint unit = opaque(min(WORK_ITEM, UNITS - 1u));
+    uint unit = STAGE(table_unit)(0);
     if (HOLDS && SHARED_AT >= 0) EACH(j, TWIDDLES) {
         if (j >= FIRST_TWIDDLED) held[j] = STAGE(shared_entry)(roots.in, unit, j);
     }
@@ -71,7 +74,7 @@ FN void STAGE(hold)(Factor *held, RootTables roots) {
 
 // Where a table for each tile would rival the data, a twiddle is the product of two entries.
 FN Factor STAGE(twiddle)(Twiddles tables, int round, int j) {
-    uint unit = STAGE(table_unit)(round);
+    uint unit = STAGE(unit)(round);
     if (SHARED_AT < 0) return tables.own[STAGE(prefix)(unit) + OWN_AT + j * PREFIXES];
     Factor shared = HOLDS ? tables.held[j] : STAGE(shared_entry)(tables.shared, unit, j);
     return OWN_AT < 0 ? shared : as_factor(mul(as_elem(shared), tables.own[OWN_AT + j]));
@@ -137,7 +140,7 @@ FN void STAGE(outward)(Elem *unit, Twiddles tables, int round, const Factor *kep
 
 FN void STAGE(sweep)(Elem *v, Twiddles tables, bool inward) {
     EACH_ROUND(round, ROUNDS) {
-        if (!STAGE(busy)(round)) continue;
+        if (!STAGE(has_unit)(round)) continue;
         Elem unit[STAGE(values)];
         STAGE(take)(unit, v, round);
         if (inward) STAGE(inward)(unit, tables, round, 0);
@@ -148,34 +151,37 @@ FN void STAGE(sweep)(Elem *v, Twiddles tables, bool inward) {
 
 #if LANES == 1
 
-// One turn's slices of this work-item's values, to or from their positions in local memory.
-FN void STAGE(write)(const Elem *v, local Slice *shelf, int turn) {
-    EACH(round, ROUNDS) {
-        if (!STAGE(busy)(round)) continue;
-        uint unit = opaque(STAGE(unit)(round));
-        EACH(n, STAGE(values) * SLICES_A_TURN) {
-            int i = n / SLICES_A_TURN, s = n % SLICES_A_TURN;
-            shelf[s * POSITIONS + STAGE(position)(unit, i)] =
-                slice_of(v[STAGE(index)(round, i)], turn * SLICES_A_TURN + s);
-        }
+// One turn's slices of a unit's values, to or from their positions in local memory.
+FN void STAGE(write_unit)(const Elem *values, local Slice *shelf, uint unit, int turn, bool outer) {
+    EACH(n, STAGE(values) * SLICES_A_TURN) {
+        int i = n / SLICES_A_TURN, s = n % SLICES_A_TURN;
+        shelf[s * POSITIONS + STAGE(position)(unit, i, outer)] = slice_of(values[i], turn * SLICES_A_TURN + s);
     }
 }
 
-FN void STAGE(read)(Elem *v, local const Slice *shelf, int turn) {
+// An idle work-item takes zeros, so that the compiler need not preserve its stale values.
+FN void STAGE(read_unit)(Elem *values, local const Slice *shelf, uint unit, bool busy, int turn, bool outer) {
+    Slice slices[STAGE(values) * SLICES_A_TURN];
+    EACH(n, STAGE(values) * SLICES_A_TURN) slices[n] = 0;
+    if (busy) EACH(n, STAGE(values) * SLICES_A_TURN)
+        slices[n] = shelf[n % SLICES_A_TURN * POSITIONS + STAGE(position)(unit, n / SLICES_A_TURN, outer)];
+    EACH(n, STAGE(values) * SLICES_A_TURN) {
+        int i = n / SLICES_A_TURN;
+        values[i] = with_slice(values[i], turn * SLICES_A_TURN + n % SLICES_A_TURN, slices[n]);
+    }
+}
+
+FN void STAGE(write)(const Elem *v, local Slice *shelf, int turn, bool outer) {
     EACH(round, ROUNDS) {
-        // An idle work-item takes zeros, so that the compiler need not preserve its stale values.
-        Slice slices[STAGE(values) * SLICES_A_TURN];
-        EACH(n, STAGE(values) * SLICES_A_TURN) slices[n] = 0;
-        if (STAGE(busy)(round)) {
-            uint unit = opaque(STAGE(unit)(round));
-            EACH(n, STAGE(values) * SLICES_A_TURN) {
-                slices[n] = shelf[n % SLICES_A_TURN * POSITIONS + STAGE(position)(unit, n / SLICES_A_TURN)];
-            }
-        }
-        EACH(n, STAGE(values) * SLICES_A_TURN) {
-            int index = STAGE(index)(round, n / SLICES_A_TURN);
-            v[index] = with_slice(v[index], turn * SLICES_A_TURN + n % SLICES_A_TURN, slices[n]);
-        }
+        if (STAGE(has_unit)(round))
+            STAGE(write_unit)(v + STAGE(index)(round, 0), shelf, opaque(STAGE(unit)(round)), turn, outer);
+    }
+}
+
+FN void STAGE(read)(Elem *v, local const Slice *shelf, int turn, bool outer) {
+    EACH(round, ROUNDS) {
+        uint unit = opaque(STAGE(unit)(round));
+        STAGE(read_unit)(v + STAGE(index)(round, 0), shelf, unit, STAGE(has_unit)(round), turn, outer);
     }
 }
 
@@ -188,19 +194,20 @@ FN void STAGE(sync)(void) {
     else sync_group();
 }
 
-// A work-item first writes to the positions that it last read, so no barrier is needed before an exchange.
+// Without a SKEW a work-item first writes to the positions that it last read, so no barrier is needed before that.
 FN void STAGE(exchange)(Elem *v, Workspace space, bool inward) {
 #if LANES == 1
     local Slice *shelf = space.shelf;
+    bool both_sides = !(IS_FIRST && space.has_porters);
+    if (SKEW && IS_FIRST != inward) sync_warp();
     EACH(turn, TURNS) {
         if (turn > 0) STAGE(sync)();
-        if (inward) STAGE(write)(v, shelf, turn);
-        else NEXT(write)(v, shelf, turn);
-        STAGE(sync)();
-        if (inward) NEXT(read)(v, shelf, turn);
-        else STAGE(read)(v, shelf, turn);
+        if (!inward) NEXT(write)(v, shelf, turn, true);
+        else if (both_sides) STAGE(write)(v, shelf, turn, false);
+        if (both_sides) STAGE(sync)();
+        if (inward) NEXT(read)(v, shelf, turn, true);
+        else if (both_sides) STAGE(read)(v, shelf, turn, false);
     }
-    run_leg(space.relay);
 #endif
 }
 

@@ -80,7 +80,7 @@ FN TwoWays tables_of(OwnTwiddles own) {
 // What an exchange between stages uses.
 typedef struct {
     local Slice *shelf;
-    Relay *relay;
+    bool has_porters;  // who take the first stage; see porters.cl
 } Workspace;
 
 #define SHELF(name, slices) local Slice name[slices] __attribute__((aligned(16)))

@@ -27,6 +27,24 @@ FN void sync_group(void) {
 #endif
 }
 
+// A barrier across a group of `items`, which its warps may reach at different places in the code.
+#if NVIDIA
+#define sync_roles(items) __asm__ volatile("bar.sync 1, %0;" ::"n"(items) : "memory")
+#else
+#define sync_roles(items) sync_group()  // so there the work-items must not part
+#endif
+
+// Tells the assembler that a condition does not split a warp, which spares it code for that case.
+FN bool same_in_warp(bool condition) {
+#if NVIDIA
+    uint first;
+    __asm__ volatile("shfl.sync.idx.b32 %0, %1, 0, 31, 0xffffffff;" : "=r"(first) : "r"((uint)condition));
+    return first;
+#else
+    return condition;
+#endif
+}
+
 // Orders local memory within each aligned set of 32 work-items.
 FN void sync_warp(void) {
 #if NVIDIA
@@ -183,10 +201,16 @@ FN Carry peek(global Carry *box) {
 
 #if RESIDENT
 // A barrier across a launch whose groups are all on the device at once. The count only grows, and wraps.
-FN void sync_launch(global uint *arrivals, uint expected) {
+// The last work-item keeps it, since the first ones may have work between arriving and waiting.
+FN bool keeps_barrier(void) { return WORK_ITEM == get_local_size(0) - 1; }
+
+FN void arrive(global uint *arrivals) {
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (WORK_ITEM == 0) {
-        __asm__ volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(arrivals) : "memory");
+    if (keeps_barrier()) __asm__ volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(arrivals) : "memory");
+}
+
+FN void await_arrivals(global uint *arrivals, uint expected) {
+    if (keeps_barrier()) {
         uint seen;
         do {
             __asm__ volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(arrivals) : "memory");

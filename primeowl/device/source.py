@@ -22,14 +22,15 @@ def program_source(plan: Plan) -> str:
     parts += [_file(header) for header in ARITHMETICS[plan.arithmetic].HEADERS]
     radices = {*plan.carry.radices, *plan.square.radices, plan.middle}
     parts += [_dft(plan, radix) for radix in sorted({part for radix in radices for part in _parts_of(radix)})]
-    parts += [_file("relay.cl"), _file("tile.cl")]
+    parts += [_file("tile.cl")]
     parts += _stages(plan, "square", plan.square, twiddles.square)
     parts += _stages(plan, "carry", plan.carry, twiddles.carry)
     if plan.middle > 1:
         parts += _stages(plan, "middle", Tile((plan.middle,), 1, 1), [StageTwiddles(0, ABSENT, plan.middle)])
         parts.append(_file("middle_pass.cl"))
-    parts += map(_file, ["square_pass.cl", "runs.cl", "carries.cl", "carry_tile.cl", "carry_pass.cl"])
-    parts += map(_file, ["words.cl", "sum64.cl"])
+    parts += [_file("square_tile.cl"), _porters(plan, "square", plan.square), _file("square_pass.cl")]
+    parts += map(_file, ["runs.cl", "carries.cl", "carry_tile.cl", "carry_walk.cl"])
+    parts += [_porters(plan, "carry", plan.carry), *map(_file, ["carry_pass.cl", "words.cl", "sum64.cl"])]
     if plan.resident:
         parts.append(_file("resident.cl"))
     return "".join(parts)
@@ -81,9 +82,7 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
         "SQUARE_TILES": plan.square_tiles,
         "SQUARE_GROUPS": plan.square_groups,
         "SQUARE_WALK": plan.square_walk,
-        "SQUARE_RELAYS": plan.square_relay > 1,
-        "CARRY_RELAYS": plan.carry_relays,
-        "RELAY_VALUES": max(plan.carry.radices[0], plan.square.radices[0]),
+        "NEAR_ASIDE": plan.near_aside,
         "EARLY_WEIGHTS": plan.has_spare_registers(plan.carry),
         "KEPT_SIXTEENTHS": plan.kept_sixteenths,
         "NEAR_TABLES": plan.near_tables,
@@ -106,8 +105,21 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
         constants[f"{name}_NEAR"] = max(1, own * plan.near_tables * (1 if plan.conjugate_inverts else 2))
         constants[f"{name}_GROUP"] = tile.group
         constants[f"{name}_HELD"] = tile.positions if plan.lanes > 1 else tile.held
-        constants[f"{name}_SHELF"] = 1 if plan.lanes > 1 else tile.positions * turn_bytes // slice_bytes
+        constants[f"{name}_PORTERS"] = tile.porters > 0
+        constants[f"{name}_SHELF"] = 1 if plan.lanes > 1 else plan.shelf_bytes(tile) // slice_bytes
+        constants[f"{name}_ROOM"] = 1 if plan.lanes > 1 else plan.room_bytes(tile) // slice_bytes
     return constants
+
+
+def _porters(plan: Plan, name: str, tile: Tile) -> str:
+    constants: Constants = {
+        "PASS(name)": f"{name}_##name",
+        **{kind: name.title() + kind for kind in ("Job", "Space", "Walk")},
+        "FIRST_PORTER": tile.group if plan.porters(tile) else 0,
+        "PORTERS": plan.porters(tile) or tile.group,
+        "SHELF_SLICES": f"{name.upper()}_SHELF",
+    }
+    return _instance("porters.cl", constants) if tile.porters else ""
 
 
 def _coprime_factors(radix: int) -> tuple[int, int] | None:
@@ -165,7 +177,6 @@ def _stages(plan: Plan, name: str, tile: Tile, twiddles: list[StageTwiddles]) ->
                 "POSITIONS": tile.positions,
                 "GROUP": tile.group,
                 "UNITS": tile.units(stage),
-                "PADDED": tile.padded and stage > 0,
                 "ROUNDS": tile.rounds(stage),
                 "PREFIXES": tile.prefixes(stage),
                 "TWIDDLES": found.count,
@@ -177,6 +188,7 @@ def _stages(plan: Plan, name: str, tile: Tile, twiddles: list[StageTwiddles]) ->
                 "HOLDS": stage == tile.last and name != "middle" and plan.has_spare_registers(tile),
                 "INVERSE_INWARD": name == "carry",
                 "FOLDED": name == "carry" and plan.fold_rows and stage == 0,
+                "SKEW": plan.skew if name == "carry" and stage < 2 else 0,
                 "WITHIN_WARP": stage < tile.last and tile.within_warp(stage),
             },
         )

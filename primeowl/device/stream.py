@@ -29,9 +29,10 @@ WRITES_IN_FLIGHT = 2
 class Launch:
     """A kernel with its grid. Arguments are set apart from launching, since that is most of a launch's cost."""
 
-    def __init__(self, stream: "Stream", name: str, groups: int, tile: Tile | None = None) -> None:
-        group = tile.group if tile else PLAIN_GROUP
-        self._stream, self._grid, self._group = stream, (groups * group,), (group,)
+    def __init__(
+        self, stream: "Stream", name: str, groups: int, items: int = PLAIN_GROUP, tile: Tile | None = None
+    ) -> None:
+        self._stream, self._grid, self._group = stream, (groups * items,), (items,)
         self._kernel = cl.Kernel(stream.program_of(tile), name)
         self._arguments: dict[int, object] = {}  # a kernel does not keep its buffers alive
 

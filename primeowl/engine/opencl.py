@@ -91,23 +91,24 @@ class OpenCLEngine:
         self._targets = stream.allocate(8 * _RESIDENT_STEPS)
 
         def square_kernel(name: str) -> Launch:
-            launch = Launch(stream, name, plan.square_groups, plan.square)
+            launch = Launch(stream, name, plan.square_groups, plan.items(plan.square), plan.square)
             return launch.set(roots_in, roots_out, row_pairs, self._spectrum, start=1)
 
-        def carry_kernel(name: str, groups: int, columns: object, handed_on: Buffer, *own: object) -> Launch:
+        def carry_kernel(
+            name: str, groups: int, items: int, columns: object, handed_on: Buffer, *own: object
+        ) -> Launch:
             tables = (roots_in, roots_out, rows, columns, previous_places)
-            launch = Launch(stream, name, groups, plan.carry)
+            launch = Launch(stream, name, groups, items, plan.carry)
             return launch.set(*tables, words, handed_on, self._worst_errors, *own, start=1)
 
         def plain_kernel(name: str, items: int, *arguments: object, start: int = 0) -> Launch:
             return Launch(stream, name, items // PLAIN_GROUP).set(*arguments, start=start)
 
-        self._square, self._prepare, self._multiply = map(
-            square_kernel, ("square_pass", "prepare_pass", "multiply_pass")
-        )
-        self._carry = carry_kernel("carry_pass", plan.carry_groups, product_columns, mailboxes)
-        self._to_words = carry_kernel("to_words", plan.carry_tiles, register_columns, carries)
-        self._from_words = carry_kernel("from_words", plan.carry_tiles, register_columns, carries, 1)
+        group = plan.carry.group
+        self._prepare, self._multiply = square_kernel("prepare_pass"), square_kernel("multiply_pass")
+        self._carry = carry_kernel("carry_pass", plan.carry_groups, plan.items(plan.carry), product_columns, mailboxes)
+        self._to_words = carry_kernel("to_words", plan.carry_tiles, group, register_columns, carries)
+        self._from_words = carry_kernel("from_words", plan.carry_tiles, group, register_columns, carries, 1)
         number = self._transfer.number
         self._unpack = plain_kernel("unpack", plan.words, words, carries, places, number, exponent)
         self._pack = plain_kernel(
@@ -123,10 +124,15 @@ class OpenCLEngine:
             self._before.append(plain_kernel("middle_in", items, roots_in, start=1))
             self._after.insert(0, plain_kernel("middle_out", items, roots_out, start=1))
         if not plan.waits:
-            self._after.append(carry_kernel("from_words", plan.carry_groups, product_columns, mailboxes, plan.walk))
+            self._after.append(
+                carry_kernel("from_words", plan.carry_groups, group, product_columns, mailboxes, plan.walk)
+            )
         if plan.resident:
+            items = max(plan.items(plan.carry), plan.items(plan.square))
             own = (row_pairs, self._arrivals, self._targets)
-            self._square_many = carry_kernel("square_many", plan.resident, product_columns, mailboxes, *own)
+            self._square_many = carry_kernel("square_many", plan.resident, items, product_columns, mailboxes, *own)
+        else:
+            self._square = square_kernel("square_pass")
 
     @_driver_errors
     def new(self, value: int | mpz = 0) -> Reg:

@@ -1,7 +1,6 @@
 """From an exponent, or the user's -fft, to the plans worth trying."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 
 from primeowl.errors import SettingError
@@ -55,12 +54,9 @@ def candidates(
         narrow = arithmetic == "fp64" and exponent <= limits.max_exponent(
             arithmetic, words, careful=careful, narrow_carries=True
         )
-        plans: Sequence[Plan]
         if cpu_shapes.applies(target, arithmetic, path):
-            plans = cpu_shapes.plans(target, words)
-        else:
-            plans = gpu_shapes.plans(target, arithmetic, path, words)
-        return [replace(plan, narrow_carries=narrow) for plan in plans]
+            return [replace(plan, narrow_carries=narrow) for plan in cpu_shapes.plans(target, words)]
+        return list(gpu_shapes.plans(target, arithmetic, path, words, narrow))
 
     usable = [words for words in sizes(arithmetic) if holds(words)]
     if fft is not None and (asked := requested_words(fft)) >= min_words:

@@ -13,8 +13,10 @@ from primeowl.transform.tile import Tile
 
 _TURNS = {"fp64": (1, 2, 4), "int": (1, 3, 6)}
 _MOST_RESIDENT_TILES = 1200  # beyond this the time between launches hardly counts
-_FIRST_RELAYS = 2
-_RELAY_GROUP = 256  # the most work-items that get all the registers
+_FIRST_WITH_PORTERS = 2
+_PORTERS = 128  # for two units each; more are slower
+_PORTERS_GROUP = 384  # the most work-items that get 168 registers each
+_CREWS = range(160, 289)  # a smaller one is slower than several plain groups, and a larger leaves too few porters
 _LARGEST_RESIDENT_INT = 1 << 19  # words; both passes of the integer arithmetic overflow the instruction cache
 
 
@@ -27,11 +29,12 @@ def has_vendor_path(target: Target) -> bool:
 
 
 @functools.lru_cache(maxsize=64)  # each task asks twice for every size that it considers
-def plans(target: Target, arithmetic: str, path: Path, words: int) -> Sequence[Plan]:
-    fitted = (plan for shape in _shapes(target, arithmetic, path, words) for plan in _variants(shape, target))
+def plans(target: Target, arithmetic: str, path: Path, words: int, narrow_carries: bool) -> Sequence[Plan]:
+    shapes = (replace(shape, narrow_carries=narrow_carries) for shape in _shapes(target, arithmetic, path, words))
+    fitted = (plan for shape in shapes for plan in _variants(shape, target))
     ranked = sorted(dict.fromkeys(fitted), key=lambda plan: occupancy.estimate(plan, target))
-    # Relays gain nothing where FP64 is slow, so they must not take all of the tuner's few tries.
-    surplus = set([plan for plan in ranked if plan.carry_relays][_FIRST_RELAYS:])
+    # Porters gain nothing where FP64 is slow, so they must not take all of the tuner's few tries.
+    surplus = set([plan for plan in ranked if plan.carry.porters][_FIRST_WITH_PORTERS:])
     return tuple(sorted(ranked, key=lambda plan: plan in surplus))
 
 
@@ -82,7 +85,7 @@ def _variants(shape: Plan, target: Target) -> Iterator[Plan]:
     if plan.nvidia and plan.middle == 1:
         if resident := _resident(shape, target):
             yield resident
-        yield from (plan for plan in _relaying(plan, target) if _has_room(plan, target))
+        yield from (plan for plan in _with_porters(plan, target) if _has_room(plan, target))
 
 
 def _has_room(plan: Plan, target: Target) -> bool:
@@ -104,19 +107,27 @@ def _resident(shape: Plan, target: Target) -> Plan | None:
     return None
 
 
-def _relaying(plain: Plan, target: Target) -> Iterator[Plan]:
+def _with_porters(plain: Plan, target: Target) -> Iterator[Plan]:
     """With a lone group on each multiprocessor in the carry pass; and then in both passes, resident."""
 
     def lone(tile: Tile, tiles: int) -> tuple[Tile, int] | None:
-        tile = replace(tile, group=_RELAY_GROUP, registers=occupancy.MOST_REGISTERS, padded=True)
+        crew = math.ceil(tile.units(tile.last) / occupancy.WARP) * occupancy.WARP
+        tile = replace(tile, group=crew, porters=min(_PORTERS, _PORTERS_GROUP - crew))
         walk = math.ceil(tiles / target.compute_units)
-        fits = tile.block == tile.held == occupancy.FULL_VALUES["fp64"] and tile.rounds(0) == 1
-        return (tile, walk) if fits and 2 * tile.units(tile.last) > _RELAY_GROUP and walk > 2 else None
+        # A crew has no barrier of its own, so its one exchange must stay within warps.
+        fits = tile.block == occupancy.FULL_VALUES["fp64"] and tile.last == 2 and tile.within_warp(1)
+        if fits and crew in _CREWS and walk > 2:
+            return replace(tile, registers=occupancy.register_limit(plain, tile, target)), walk
+        return None
 
     if plain.arithmetic == "fp64" and (carry := lone(plain.carry, plain.carry_tiles)):
-        yield (plan := replace(plain, turns=1, near_tables=True, carry=carry[0], walk=carry[1], carry_relays=True))
+        plan = replace(plain, turns=1, near_tables=True, carry=carry[0], walk=carry[1], near_aside=True)
+        plan = replace(plan, near_aside=not occupancy.starves_porters(plan, target))
+        if occupancy.starves_porters(plan, target):
+            return
+        yield plan
         if square := lone(plain.square, plain.square_tiles):
-            yield replace(plan, square=square[0], square_relay=square[1], resident=target.compute_units)
+            yield replace(plan, square=square[0], square_stint=square[1], resident=target.compute_units)
 
 
 def _with_layout(shape: Plan) -> Plan:

@@ -12,13 +12,13 @@ from primeowl.transform.tile import Tile
 WARP = 32
 FULL_VALUES = {"fp64": 16, "int": 8}  # what a work-item can hold in 128 registers
 
-MOST_REGISTERS = 255
-
+_MOST_REGISTERS = 255
 _MOST_GROUPS, _MOST_ITEMS = 8, 1024  # that every multiprocessor takes
 # Local memory of a multiprocessor. NVIDIA's driver reports 48 KiB, but allows a fixed array nearly this large.
 _NVIDIA_LOCAL_KIB = {"sm_70": 96, "sm_72": 96, "sm_75": 64, "sm_80": 164, "sm_90": 228, "sm_100": 228}
 _OTHER_NVIDIA_LOCAL_KIB = 100
 _CACHED_BYTES = 32 << 20
+_PORTERS_CACHE_BYTES = 32 << 10
 _RESERVED_BYTES = 1024  # by NVIDIA's driver, for each group
 
 
@@ -34,7 +34,7 @@ def group_local_bytes(plan: Plan, target: Target) -> int:
 
 def _registers_each(groups: int, tile: Tile) -> int:
     """Each of a multiprocessor's four schedulers has 512 registers a lane."""
-    return min(512 // math.ceil(groups * tile.group / WARP / 4) // 8 * 8, MOST_REGISTERS)
+    return min(512 // math.ceil(groups * (tile.group + tile.porters) / WARP / 4) // 8 * 8, _MOST_REGISTERS)
 
 
 def _wanted_registers(plan: Plan, tile: Tile) -> int:
@@ -49,6 +49,8 @@ def _tiles(plan: Plan, tile: Tile) -> int:
 
 def groups_at_once(plan: Plan, tile: Tile, target: Target) -> int:
     """On one multiprocessor. A lone group leaves it idle so often that a second is worth some spills."""
+    if tile.porters:
+        return 1
     wanted = _wanted_registers(plan, tile)
     local_bytes = plan.local_bytes if plan.resident else plan.tile_local_bytes(tile)
     most = min(
@@ -69,6 +71,11 @@ def starves_cache(plan: Plan, target: Target) -> bool:
     return used > 0.72 * _unit_local_bytes(plan, target)
 
 
+def starves_porters(plan: Plan, target: Target) -> bool:
+    """Their loads wait in that cache, and with too little of it they hold up the whole group."""
+    return plan.tile_local_bytes(plan.carry) > group_local_bytes(plan, target) - _PORTERS_CACHE_BYTES
+
+
 def register_limit(plan: Plan, tile: Tile, target: Target) -> int:
     return _registers_each(groups_at_once(plan, tile, target), tile)
 
@@ -76,14 +83,8 @@ def register_limit(plan: Plan, tile: Tile, target: Target) -> int:
 def estimate(plan: Plan, target: Target) -> float:
     """Microseconds a squaring, on a Hopper card with the target's number of multiprocessors."""
     total = 2 + plan.resident / 200 + plan.register_bytes / 1e7 if plan.resident else 8.0
-    total += (
-        _relay_estimate(plan, plan.carry, plan.walk) if plan.carry_relays else _pass_estimate(plan, plan.carry, target)
-    )
-    total += (
-        _relay_estimate(plan, plan.square, plan.square_relay)
-        if plan.square_relay > 1
-        else _pass_estimate(plan, plan.square, target)
-    )
+    for tile in (plan.carry, plan.square):
+        total += _porters_estimate(plan, tile) if tile.porters else _pass_estimate(plan, tile, target)
     if not plan.waits:
         total *= 1 + 0.3 / plan.walk
     if plan.middle > 1:
@@ -95,12 +96,13 @@ def _uncached(plan: Plan) -> float:
     return min(max(plan.register_bytes / _CACHED_BYTES - 1, 0), 1)
 
 
-def _relay_estimate(plan: Plan, tile: Tile, walk: int) -> float:
-    """A lone group takes nearly as long over a small tile as over a full one."""
-    short_runs = 1.2 if plan.carry.lines == 1 else 1
-    share = min((0.68 if tile is plan.carry else 0.62) + 0.4 * tile.size / 4096, 1)
-    each = (4.8 + 0.7 * _uncached(plan)) * short_runs * share * (1 + len(tile.radices)) / 4
-    return (1.5 if plan.resident else 8) + walk * each
+def _porters_estimate(plan: Plan, tile: Tile) -> float:
+    """A small tile saves less than its share, and one with more than eight warps of crew costs more."""
+    carries, size = tile is plan.carry, tile.size / 4096
+    short_runs = 1 if plan.carry.lines > 1 else 1.4 if carries else 1.6
+    share = max(0.3 + 0.7 * size, 0.72) if size <= 1 else (1.2 if carries else 1.15) * size
+    each = (4.3 + 1.1 * _uncached(plan)) * short_runs * share
+    return (3 if plan.resident else 7) + (plan.walk if carries else plan.square_walk) * each
 
 
 def _pass_estimate(plan: Plan, tile: Tile, target: Target) -> float:

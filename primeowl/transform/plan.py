@@ -10,6 +10,7 @@ from primeowl.transform.tile import Tile
 
 ELEMENT_BYTES = {"fp64": 16, "int": 24}
 _FACTOR_BYTES = {"fp64": 16, "int": 48}
+_ROW_BYTES = 32
 _SMALL_BUFFER_BYTES = 1 << 18
 _HOPPER_KEPT_BYTES = 22 << 20
 ERROR_SLOTS = 1024  # over which the kernels spread their reports of round-off
@@ -34,8 +35,8 @@ class Plan:
     middle: int = 1  # the radix of a further pass along the rows; 1 for none
     lanes: int = 1  # tiles side by side in a CPU's vectors; 1 for the GPU shape
     walk: int = 1  # adjacent tiles that a group of the carry pass takes
-    carry_relays: bool = False  # it moves one tile while it works on another; see cl/relay.cl
-    square_relay: int = 1  # tiles that a group of the square pass takes in that way; 1 for no relay
+    square_stint: int = 1  # tiles that a group of the square pass takes, if it has porters
+    near_aside: bool = False  # with porters, the words of a walk's first tile wait in local memory
     turns: int = 1  # parts in which a tile crosses local memory
     row_block: int = 1
     column_block: int = 1
@@ -79,7 +80,7 @@ class Plan:
         """At most this much device memory serves an engine, beside its registers."""
         copies = self.register_bytes * (2 if self.middle > 1 else 1)
         carries = self.rows * self.lanes * (self.carry_tiles + self.carry_groups) * self.carry_bytes
-        own_twiddles = self.square_tiles * self.lanes * self.square.own_twiddles
+        own_twiddles = self.square_tiles * self.lanes * self._own_twiddles(self.square)
         shared_twiddles = 2 * (self.rows * self.middle + self.columns)
         tables = (own_twiddles + shared_twiddles) * self._twiddle_bytes + 64 * (self.rows * self.lanes + self.columns)
         return copies + carries + tables + self.words * self.word_bytes + self.max_exponent() // 7 + _SMALL_BUFFER_BYTES
@@ -148,31 +149,61 @@ class Plan:
 
     @property
     def square_groups(self) -> int:
-        return min(self.resident, self.square_tiles) or math.ceil(self.square_tiles / self.square_relay)
+        return min(self.resident, self.square_tiles) or math.ceil(self.square_tiles / self.square_stint)
 
     @property
     def square_walk(self) -> int:
         return math.ceil(self.square_tiles / self.square_groups)
 
+    def porters(self, tile: Tile) -> int:
+        """Only on NVIDIA may a group part between barriers. Elsewhere its work-items are their own porters."""
+        return tile.porters if self.nvidia else 0
+
+    def items(self, tile: Tile) -> int:
+        """In a group that walks through tiles."""
+        return tile.group + self.porters(tile)
+
     def has_spare_registers(self, tile: Tile) -> bool:
         """Whether a work-item can read its last stage's tables as the tile starts."""
         crowded = tile is self.carry and (self.walk > 1 or tile.lines == 1)
-        wanted = 8 * tile.block + (32 if crowded else 0)
+        wanted = 8 * tile.block + (32 if crowded else 0) + (32 if tile.porters and tile.lines == 1 else 0)
         roomy = self.arithmetic == "fp64" and (tile.registers or 128) >= wanted
         return roomy and self.near_tables and tile.rounds(tile.last) == 1
 
-    def _shelf_bytes(self, tile: Tile) -> int:
+    @property
+    def skew(self) -> int:
+        """Positions by which the carry pass's first exchange sets mirror rows apart; see cl/stage.cl."""
+        carry = self.carry
+        return min(8 - carry.lines, carry.radices[1] * carry.gap) if self.fold_rows and carry.porters else 0
+
+    def shelf_bytes(self, tile: Tile) -> int:
         return tile.positions * ELEMENT_BYTES[self.arithmetic] // self.turns
+
+    def _own_twiddles(self, tile: Tile) -> int:
+        """At most this many entries are in one tile's table."""
+        counts = (radix - (self.centre(at) if tile is self.square else 0) for at, radix in enumerate(tile.radices))
+        return sum(count * (tile.prefixes(at) if tile.has_few_twiddles(at) else 1) for at, count in enumerate(counts))
+
+    def _near_twiddle_bytes(self, tile: Tile) -> int:
+        tiles = 1 if tile is self.carry else self.square_walk
+        return self._own_twiddles(tile) * self._twiddle_bytes * tiles if self.near_tables else 0
+
+    def room_bytes(self, tile: Tile) -> int:
+        """Local memory whose contents a pass does not keep for its next turn."""
+        if not tile.porters:
+            return self.shelf_bytes(tile)
+        if tile is self.square:
+            return 2 * self.shelf_bytes(tile) + self._near_twiddle_bytes(tile)
+        aside = 2 * tile.size * self.word_bytes if self.near_aside else 0
+        return 2 * self.shelf_bytes(tile) + _ROW_BYTES * (tile.units(tile.last) + self.walk) + aside
 
     def tile_local_bytes(self, tile: Tile) -> int:
         """At most this much local memory serves the pass of `carry` or of `square`."""
-        size = self._shelf_bytes(tile) + 128
-        if self.near_tables:
-            size += tile.own_twiddles * self._twiddle_bytes * (1 if tile is self.carry else self.square_walk)
-            if tile is self.carry and self.walk > 1:
-                size += 8 * self.rows
-        if tile is self.carry and self.carry_relays and self.waits:
-            size += 2 * tile.size * self.word_bytes
+        size = self.room_bytes(tile) + 128
+        if tile is self.carry or not tile.porters:
+            size += self._near_twiddle_bytes(tile)
+        if tile is self.carry and self.near_tables and self.walk > 1:
+            size += self.carry_bytes * self.rows
         return size
 
     @property
@@ -180,8 +211,8 @@ class Plan:
         if self.lanes > 1:
             return 0
         carry, square = self.tile_local_bytes(self.carry), self.tile_local_bytes(self.square)
-        if self.resident:  # the passes share only their shelf
-            return carry + square - min(map(self._shelf_bytes, (self.carry, self.square))) + 128
+        if self.resident:  # the passes share only their room
+            return carry + square - min(map(self.room_bytes, (self.carry, self.square))) + 128
         return max(carry, square)
 
     def min_exponent(self) -> int:
@@ -197,12 +228,12 @@ class Plan:
             "m": self.middle,
             "v": self.lanes,
             "w": self.walk,
-            "s": self.square_relay,
+            "s": self.square_stint,
             "t": self.turns,
             "p": self.resident,
         }
         flags = {
-            "o": self.carry_relays,
+            "o": self.carry.porters > 0,
             "f": self.fold_rows,
             "n": self.narrow_carries,
             "l": self.near_tables,

@@ -15,10 +15,10 @@ class Tile:
     lines: int
     group: int  # work-items
     registers: int = 0  # the most that NVIDIA's compiler may give each
-    padded: bool = False  # work-items beyond a later stage's units work on scrap, which spares the others a branch
+    porters: int = 0  # further work-items, which take the first stage of a walk; see cl/porters.cl
 
     def __str__(self) -> str:
-        return f"{'.'.join(map(str, self.radices))}x{self.lines}/{self.group}" + (
+        return f"{'.'.join(map(str, self.radices))}x{self.lines}/{self.group + self.porters}" + (
             f"r{self.registers}" if self.registers else ""
         )
 
@@ -46,7 +46,7 @@ class Tile:
 
     @property
     def positions(self) -> int:
-        return (self.group if self.padded else self.size // self.block) * (self.block + self.gap)
+        return self.size // self.block * (self.block + self.gap)
 
     def values(self, stage: int) -> int:
         """In one unit of work."""
@@ -73,12 +73,6 @@ class Tile:
     def has_few_twiddles(self, stage: int) -> bool:
         """So few that a table for each tile is small beside the data."""
         return stage == 0 or 8 * self.twiddles(stage) <= self.size
-
-    @property
-    def own_twiddles(self) -> int:
-        """At most this many entries are in one tile's table."""
-        stages = enumerate(self.radices)
-        return sum(self.twiddles(stage) if self.has_few_twiddles(stage) else radix for stage, radix in stages)
 
     def stride(self, stage: int) -> int:
         """Between a butterfly's inputs, along the line."""

@@ -136,23 +136,23 @@ def test_a_full_size_group_on_pocl(pocl):
     assert wrong_steps(OpenCLEngine(pocl, plan, plan.max_exponent())) == []
 
 
-PADDED = Tile((6, 4, 4), 2, 32, padded=True), Tile((7, 4, 2), 2, 32, padded=True)
-RELAYED = Plan("fp64", Path.PORTABLE, *PADDED, **BLOCKS, fold_rows=True, near_tables=True, carry_relays=True)
+TILES = Tile((3, 8, 4), 2, 32, porters=32), Tile((7, 4, 2), 2, 32, porters=32)
+PORTERS = Plan("fp64", Path.PORTABLE, *TILES, **BLOCKS, fold_rows=True, near_tables=True)
 
 
 @pytest.mark.parametrize(
     "plan",
     [
-        replace(RELAYED, walk=9, square_relay=5),  # the last groups have fewer tiles
-        replace(RELAYED, path=Path.VENDOR, walk=RELAYED.carry_tiles),  # a lone group waits for itself
+        replace(PORTERS, walk=9, square_stint=5),  # the last groups have fewer tiles
+        replace(PORTERS, path=Path.VENDOR, walk=PORTERS.carry_tiles),  # a lone group waits for itself
+        replace(PORTERS, path=Path.VENDOR, walk=PORTERS.carry_tiles, near_aside=True),
     ],
-    ids=lambda plan: plan.spec,
+    ids=["portable", "waiting", "near aside"],
 )
-def test_relays_on_pocl(pocl, plan):
-    """Intel's CPU compiler loses the twiddles that a relay holds across its loop."""
+def test_porters_on_pocl(pocl, plan):
     engine = OpenCLEngine(pocl, plan, plan.max_exponent())
     assert wrong_steps(engine) == []
-    assert 0.05 < engine.roundoff() < 0.42, "scrap must not count"
+    assert 0.05 < engine.roundoff() < 0.42
 
 
 @pytest.mark.parametrize(("damaged_reads", "recovers"), [(2, True), (3, False)])

@@ -55,10 +55,10 @@ def test_every_size_has_plans_that_fit_the_device(target, path, arithmetic):
         assert len({plan.spec for plan in plans}) == len(plans)
         for plan in plans:
             assert plan.min_exponent() <= exponent <= plan.max_exponent()
-            assert max(plan.carry.group, plan.square.group) <= target.max_group
+            assert max(tile.group + tile.porters for tile in (plan.carry, plan.square)) <= target.max_group
             assert target.vendor == "nvidia" or plan.local_bytes <= target.local_bytes
             assert plan.local_bytes <= occupancy.group_local_bytes(plan, target)
-            assert plan.carry_relays or plan.carry_tiles % plan.walk == 0
+            assert plan.carry.porters or plan.carry_tiles % plan.walk == 0
             if plan.resident:  # or it would wait for ever
                 assert plan.resident <= occupancy.groups_at_once(plan, plan.carry, target) * target.compute_units
                 assert plan.walk == 1 or plan.carry_groups <= plan.resident

@@ -1,0 +1,215 @@
+// A tile of the square pass: transform along the rows, multiply point by point, and transform back.
+//
+// It is a row and the conjugate of its mirror row. Both take the same twiddles, so the two values that
+// the transform of real words pairs up meet in one work-item.
+
+typedef enum { SQUARE, PREPARE, MULTIPLY } Mode;
+
+// A group that has several tiles, or comes back to one, SETTLES: it first reads into local memory what they cannot
+// start without.
+#define SETTLES (SQUARE_WALK > 1 || SQUARE_PORTERS || RESIDENT)
+
+typedef struct {
+    global Elem *data;
+    RootTables roots;
+    global const uint2 *row_pairs;  // the offsets of each tile's two rows, for each lane
+    global Elem *spectrum;          // the other factor: PREPARE writes it and MULTIPLY reads it
+} SquareJob;
+
+typedef struct {
+    Workspace work;
+    local Factor *near;
+    local uint2 *row_pairs;
+} SquareSpace;
+
+// With porters the twiddles follow the two shelves, where a resident launch lends their room to the carry pass.
+#define SQUARE_SPACE(name, shelf) \
+    local Factor name##_near[SQUARE_PORTERS ? 1 : SQUARE_WALK * SQUARE_NEAR]; \
+    local uint2 name##_row_pairs[SQUARE_WALK]; \
+    SquareSpace name = {{shelf}, SQUARE_PORTERS ? (local Factor *)(shelf + 2 * SQUARE_SHELF) : name##_near, \
+                        name##_row_pairs}
+
+FN uint tile_at(uint step) { return get_group_id(0) + step * SQUARE_GROUPS; }
+FN uint table_tile(uint step) { return SETTLES ? min(tile_at(step), SQUARE_TILES - 1u) : tile_at(step); }
+
+FN OwnTwiddles square_twiddles(SquareJob job, SquareSpace space, uint step) {
+    local Factor *near = space.near + step * SQUARE_NEAR;
+    return (OwnTwiddles){job.roots, SQUARE_ROOTS, table_tile(step) * SQUARE_OWN, SQUARE_OWN, near};
+}
+
+// One branch for all the tiles lets their reads overlap.
+FN void settle_twiddles(SquareJob job, SquareSpace space) {
+    if (WORK_ITEM < SQUARE_OWN && WORK_ITEM < SQUARE_GROUP)
+        EACH(step, SQUARE_WALK) fetch_twiddles(square_twiddles(job, space, step), SQUARE_GROUP);
+}
+
+FN void settle(SquareJob job, SquareSpace space) {
+    if (WORK_ITEM == 0) EACH(step, SQUARE_WALK) space.row_pairs[step] = job.row_pairs[table_tile(step)];
+    settle_twiddles(job, space);
+    sync_group();
+}
+
+// A first-stage butterfly spans the columns. On a CPU it spans the lanes instead, and a transposition
+// turns those into the rows of LANES tiles.
+#define ROW_STRIDE column_offset(square_first_units / 2)
+
+FN size_t row_element(uint2 rows, uint unit, int j) {
+    size_t start = (unit % 2 ? rows.y : rows.x) + column_offset(unit / 2);
+    return start + j / LANES * ROW_STRIDE;
+}
+
+// A row that is its own mirror is written once. One test, so that a warp does not split.
+FN bool is_written(uint2 rows, uint unit) { return opaque(unit % 2 == 0 ? 1 : rows.x ^ rows.y) != 0; }
+
+FN void conjugate_mirror(Elem *u, uint unit) { EACH(j, square_first_radix) u[j] = conjugate_if(u[j], unit % 2); }
+
+// A unit of the first stage. `pairs` holds each lane's rows.
+FN void load_row_unit(Elem *u, SquareJob job, const uint2 *pairs, uint unit) {
+    EACH(lane, LANES) EACH(i, square_first_radix / LANES)
+        u[i * LANES + lane] = load(job.data, row_element(pairs[lane], unit, i * LANES));
+    transpose(u);
+}
+
+FN void store_row_unit(Elem *u, SquareJob job, const uint2 *pairs, Twiddles tables, uint unit) {
+    square_first_outward(u, tables, 0, 0);
+    conjugate_mirror(u, unit);
+    transpose(u);
+    EACH(lane, LANES) {
+        if (is_written(pairs[lane], unit)) EACH(i, square_first_radix / LANES)
+            store(job.data, row_element(pairs[lane], unit, i * LANES), u[i * LANES + lane]);
+    }
+}
+
+FN void load_rows(Elem *v, SquareJob job, const uint2 *pairs) {
+    EACH_ROUND(round, square_first_rounds) {
+        uint unit = opaque(square_first_unit(round));
+        Elem u[square_first_radix];
+        EACH(j, square_first_radix) u[j] = one();
+        if (square_first_has_unit(round)) load_row_unit(u, job, pairs, unit);
+        conjugate_mirror(u, unit);
+        square_first_keep(u, v, round);
+    }
+}
+
+FN void store_rows(const Elem *v, SquareJob job, const uint2 *pairs, Twiddles tables) {
+    EACH_ROUND(round, square_first_rounds) {
+        if (!square_first_has_unit(round)) continue;
+        Elem u[square_first_radix];
+        square_first_take(u, v, round);
+        store_row_unit(u, job, pairs, tables, opaque(square_first_unit(round)));
+    }
+}
+
+// With Z and Z' a frequency and its conjugated mirror, r its root of unity, and D = Z - Z', the square of the
+// real sequence has Z^2 - (1 + r) / 4 * D^2 there, and the same with Z' at the mirror.
+FN void square_pair(Elem *pair, Elem mix) {
+    Elem cross = product(mix, square(reduce(sub(pair[0], pair[1]))));
+    EACH(line, 2) pair[line] = square_minus(pair[line], cross);
+}
+
+FN void multiply_pair(Elem *pair, const Elem *other, Elem mix) {
+    Elem differences = product(sub(pair[0], pair[1]), reduce(sub(other[0], other[1])));
+    Elem cross = product(mix, differences);
+    EACH(line, 2) pair[line] = reduce(sub(product(pair[line], other[line]), cross));
+}
+
+FN size_t spectrum_element(uint tile, uint unit, int i) {
+    return (size_t)(tile * square_last_values * square_last_units + unit) + i * square_last_units;
+}
+
+// `root` belongs to the unit's first frequency; the others follow at equal turns.
+FN void multiply_points(Elem *u, Elem root, SquareJob job, uint tile, uint unit, Mode mode) {
+    Elem mixes[square_last_radix];
+    EACH(k, square_last_radix / 2) {
+        mixes[k] = quarter(one());
+        mixes[k + square_last_radix / 2] = quarter(root);
+        butterfly(&mixes[k], &mixes[k + square_last_radix / 2], k, square_last_radix, SQUARE_LAST_ROOTS);
+    }
+    EACH(k, square_last_radix) {
+        Elem mix = square_last_radix > 4 ? reduce(mixes[k]) : mixes[k];
+        if (mode == SQUARE) {
+            square_pair(u + 2 * k, mix);
+        } else {
+            Elem other[2];
+            EACH(line, 2) other[line] = load(job.spectrum, spectrum_element(tile, unit, 2 * k + line));
+            multiply_pair(u + 2 * k, other, mix);
+        }
+    }
+}
+
+// From the first stage's outputs and back. `held` has the last stage's shared twiddles.
+FN void square_within(Elem *v, SquareJob job, SquareSpace space, uint step, const Factor *held, Mode mode) {
+    TwoWays tables = tables_of(square_twiddles(job, space, step));
+    tables.in.held = held;
+    square_first_descend(v, space.work, tables.in);
+    EACH_ROUND(round, square_last_rounds) {
+        if (!square_last_has_unit(round)) continue;
+        uint tile = tile_at(step), unit = square_last_unit(round);
+        Elem u[square_last_values];
+        Factor w[square_last_radix];
+        square_last_take(u, v, round);
+        square_last_inward(u, tables.in, round, w);
+        EACH(i, square_last_values) u[i] = reduce(u[i]);
+        if (mode == PREPARE) {
+            EACH(i, square_last_values) store(job.spectrum, spectrum_element(tile, unit, i), u[i]);
+            continue;
+        }
+        multiply_points(u, as_elem(w[1]), job, tile, unit, mode);
+        square_last_outward(u, tables.out, round, w);
+        square_last_keep(u, v, round);
+    }
+    if (mode != PREPARE) square_first_ascend(v, space.work, tables.out);
+}
+
+FN void square_tile(SquareJob job, SquareSpace space, uint step, Mode mode) {
+    uint2 pairs[LANES];
+    EACH(lane, LANES) pairs[lane] = SETTLES ? space.row_pairs[step] : job.row_pairs[tile_at(step) * LANES + lane];
+    Factor held[square_last_twiddles];
+    square_last_hold(held, job.roots);
+    Elem v[SQUARE_HELD];
+    load_rows(v, job, pairs);
+    if (!SETTLES && NEAR_TABLES) {
+        fetch_twiddles(square_twiddles(job, space, step), SQUARE_GROUP);
+        sync_group();
+    }
+    TwoWays tables = tables_of(square_twiddles(job, space, step));
+    square_first_sweep(v, tables.in, true);
+    square_within(v, job, space, step, held, mode);
+    if (mode != PREPARE) store_rows(v, job, pairs, tables.out);
+    else if (SQUARE_WALK > 1) sync_group();  // before the next tile takes the shelf
+}
+
+#if SQUARE_PORTERS
+// What porters.cl asks of a pass.
+
+typedef struct {
+    Mode mode;
+    int steps;
+} SquareWalk;
+
+FN bool square_loads(SquareWalk walk, int step) { return step < walk.steps; }
+FN bool square_stores(SquareWalk walk, int step) { return walk.mode != PREPARE; }
+
+FN void square_load_unit(Elem *u, SquareJob job, SquareSpace space, SquareWalk walk, int step, uint unit) {
+    uint2 rows = space.row_pairs[step];
+    load_row_unit(u, job, &rows, unit);
+}
+
+FN void square_transform_unit(Elem *u, SquareJob job, SquareSpace space, SquareWalk walk, int step, uint unit) {
+    conjugate_mirror(u, unit);
+    square_first_inward(u, tables_of(square_twiddles(job, space, step)).in, 0, 0);
+}
+
+FN void square_store_unit(Elem *u, SquareJob job, SquareSpace space, SquareWalk walk, int step, uint unit) {
+    uint2 rows = space.row_pairs[step];
+    store_row_unit(u, job, &rows, tables_of(square_twiddles(job, space, step)).out, unit);
+}
+
+FN void square_muster(SquareJob job, SquareSpace space, SquareWalk walk, Factor *held) { square_last_hold(held, job.roots); }
+
+FN void square_visit(SquareJob job, SquareSpace space, SquareWalk walk, int step, const Factor *held) {
+    Elem v[SQUARE_HELD];
+    EACH(i, SQUARE_HELD) v[i] = one();
+    square_within(v, job, space, step, held, walk.mode);
+}
+#endif
