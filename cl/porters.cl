@@ -3,6 +3,9 @@
 // A group that has a multiprocessor to itself has no other group to hide its waits for memory. So it divides the
 // work: its porters take each tile's first stage, between memory and a shelf, and its crew takes the others.
 // While the crew works at one of two shelves, the porters empty and fill the other.
+//
+// The pass says whether it loads() and stores() a tile at each step, and supplies the porters' load_unit(),
+// transform_unit() and store_unit(), and the crew's visit(). The crew first reads its tables, in muster().
 
 FN local Slice *PASS(shelf)(Space space, int step) { return space.work.shelf + (step & 1) * SHELF_SLICES; }
 

@@ -205,7 +205,9 @@ FN void square_store_unit(Elem *u, SquareJob job, SquareSpace space, SquareWalk 
     store_row_unit(u, job, &rows, tables_of(square_twiddles(job, space, step)).out, unit);
 }
 
-FN void square_muster(SquareJob job, SquareSpace space, SquareWalk walk, Factor *held) { square_last_hold(held, job.roots); }
+FN void square_muster(SquareJob job, SquareSpace space, SquareWalk walk, Factor *held) {
+    square_last_hold(held, job.roots);
+}
 
 FN void square_visit(SquareJob job, SquareSpace space, SquareWalk walk, int step, const Factor *held) {
     Elem v[SQUARE_HELD];

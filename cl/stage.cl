@@ -198,7 +198,7 @@ FN void STAGE(sync)(void) {
 FN void STAGE(exchange)(Elem *v, Workspace space, bool inward) {
 #if LANES == 1
     local Slice *shelf = space.shelf;
-    bool both_sides = !(IS_FIRST && space.has_porters);
+    bool both_sides = !(IS_FIRST && space.has_porters);  // or the porters take the first stage's side
     if (SKEW && IS_FIRST != inward) sync_warp();
     EACH(turn, TURNS) {
         if (turn > 0) STAGE(sync)();

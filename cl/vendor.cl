@@ -10,6 +10,7 @@
 
 // A parameter that is a small table, which all work-items read in step. NVIDIA's driver treats constant memory
 // as global, whereas an instruction takes a parameter's fields as operands. Other drivers allow too few bytes.
+// If the table's address gets into a struct within a struct, NVIDIA's compiler copies the table to the stack.
 #if NVIDIA
 #define UNIFORM const
 #define UNIFORM_PARAMETER(type, name) const type name

@@ -15,8 +15,9 @@ _TURNS = {"fp64": (1, 2, 4), "int": (1, 3, 6)}
 _MOST_RESIDENT_TILES = 1200  # beyond this the time between launches hardly counts
 _FIRST_WITH_PORTERS = 2
 _PORTERS = 128  # for two units each; more are slower
-_PORTERS_GROUP = 384  # the most work-items that get 168 registers each
-_CREWS = range(160, 289)  # a smaller one is slower than several plain groups, and a larger leaves too few porters
+_PORTERS_GROUP, _PORTERS_REGISTERS = 384, 168  # crew and porters together fill a multiprocessor's registers
+_CREWS = range(128, 289)  # a smaller one leaves a scheduler idle, and a larger leaves too few porters
+_SMALLEST_WITH_PORTERS = 15 << 17  # words; below this a pass is too short to repay their start
 _LARGEST_RESIDENT_INT = 1 << 19  # words; both passes of the integer arithmetic overflow the instruction cache
 
 
@@ -112,18 +113,18 @@ def _with_porters(plain: Plan, target: Target) -> Iterator[Plan]:
 
     def lone(tile: Tile, tiles: int) -> tuple[Tile, int] | None:
         crew = math.ceil(tile.units(tile.last) / occupancy.WARP) * occupancy.WARP
-        tile = replace(tile, group=crew, porters=min(_PORTERS, _PORTERS_GROUP - crew))
+        tile = replace(tile, group=crew, porters=min(_PORTERS, _PORTERS_GROUP - crew), registers=_PORTERS_REGISTERS)
         walk = math.ceil(tiles / target.compute_units)
         # A crew has no barrier of its own, so its one exchange must stay within warps.
         fits = tile.block == occupancy.FULL_VALUES["fp64"] and tile.last == 2 and tile.within_warp(1)
-        if fits and crew in _CREWS and walk > 2:
-            return replace(tile, registers=occupancy.register_limit(plain, tile, target)), walk
-        return None
+        return (tile, walk) if fits and crew in _CREWS and walk > 1 else None
 
-    if plain.arithmetic == "fp64" and (carry := lone(plain.carry, plain.carry_tiles)):
-        plan = replace(plain, turns=1, near_tables=True, carry=carry[0], walk=carry[1], near_aside=True)
-        plan = replace(plan, near_aside=not occupancy.starves_porters(plan, target))
-        if occupancy.starves_porters(plan, target):
+    if plain.arithmetic != "fp64" or plain.words < _SMALLEST_WITH_PORTERS:
+        return
+    if carry := lone(plain.carry, plain.carry_tiles):
+        shape = replace(plain, turns=1, near_tables=True, carry=carry[0], walk=carry[1])
+        options = (replace(shape, near_aside=near) for near in (True, False))
+        if not (plan := next((plan for plan in options if not occupancy.starves_porters(plan, target)), None)):
             return
         yield plan
         if square := lone(plain.square, plain.square_tiles):

@@ -34,7 +34,7 @@ def group_local_bytes(plan: Plan, target: Target) -> int:
 
 def _registers_each(groups: int, tile: Tile) -> int:
     """Each of a multiprocessor's four schedulers has 512 registers a lane."""
-    return min(512 // math.ceil(groups * (tile.group + tile.porters) / WARP / 4) // 8 * 8, _MOST_REGISTERS)
+    return min(512 // math.ceil(groups * tile.group / WARP / 4) // 8 * 8, _MOST_REGISTERS)
 
 
 def _wanted_registers(plan: Plan, tile: Tile) -> int:
@@ -97,12 +97,20 @@ def _uncached(plan: Plan) -> float:
 
 
 def _porters_estimate(plan: Plan, tile: Tile) -> float:
-    """A small tile saves less than its share, and one with more than eight warps of crew costs more."""
+    """A crew is as slow as the scheduler that has the most of its warps, and beyond eight it has too few porters."""
     carries, size = tile is plan.carry, tile.size / 4096
-    short_runs = 1 if plan.carry.lines > 1 else 1.4 if carries else 1.6
-    share = max(0.3 + 0.7 * size, 0.72) if size <= 1 else (1.2 if carries else 1.15) * size
-    each = (4.3 + 1.1 * _uncached(plan)) * short_runs * share
-    return (3 if plan.resident else 7) + (plan.walk if carries else plan.square_walk) * each
+    if size > 1:
+        share = (1.35 if carries else 1.2) * size
+    elif tile.group > 4 * WARP:
+        share = max(1 - (0.6 if carries else 0.7) * (1 - size), 0.72)
+    else:
+        share = 0.58 if carries else 0.5
+    if carries:  # the fewer lines, the shorter the runs
+        share *= {1: 1.22, 2: 1.05, 4: 1.0}[tile.lines]
+    elif plan.carry.lines == 1:
+        share *= max(1.0, 1.35 * size)
+    walk = plan.walk if carries else plan.square_walk
+    return (3 if plan.resident else 7) + walk * share * (4.3 + 1.1 * _uncached(plan))
 
 
 def _pass_estimate(plan: Plan, tile: Tile, target: Target) -> float:
@@ -118,6 +126,8 @@ def _pass_estimate(plan: Plan, tile: Tile, target: Target) -> float:
     factor *= (1 + len(tile.radices)) / 4 * (1 + 0.02 * (plan.turns - 1))
     if not (carries and plan.arithmetic == "int"):
         spills = max(1.0, _wanted_registers(plan, tile) / _registers_each(groups, tile))
-        factor *= spills ** (1.8 if not carries else 0.4 if tile.lines > 2 else 0.9)
+        factor *= spills ** (
+            1.8 if not carries and (plan.arithmetic == "int" or groups == 1) else 0.4 if tile.lines > 2 else 0.9
+        )
     busy = min(1.0, together * tile.size / (512 * FULL_VALUES[plan.arithmetic])) ** 0.5
     return float(0.25 * tile.held + factor * tile.size * share / 750 / busy)
