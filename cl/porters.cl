@@ -52,7 +52,7 @@ FN void PASS(walk_as)(Job job, Space space, Walk walk, bool is_porter, bool is_c
             own.work = (Workspace){PASS(shelf)(space, step), .has_porters = true};
             PASS(visit)(job, own, walk, step, held);
         }
-        sync_roles(FIRST_PORTER + PORTERS);
+        sync_roles(BARRIER, FIRST_PORTER + PORTERS);
     }
 }
 

@@ -28,11 +28,12 @@ FN void sync_group(void) {
 #endif
 }
 
-// A barrier across a group of `items`, which its warps may reach at different places in the code.
+// A barrier across a group's first `items`, which its warps may reach at different places in the code.
+// Each set of work-items has a `number` of its own, from 1.
 #if NVIDIA
-#define sync_roles(items) __asm__ volatile("bar.sync 1, %0;" ::"n"(items) : "memory")
+#define sync_roles(number, items) __asm__ volatile("bar.sync %0, %1;" ::"n"(number), "n"(items) : "memory")
 #else
-#define sync_roles(items) sync_group()  // so there the work-items must not part
+#define sync_roles(number, items) sync_group()  // so there the work-items must not part
 #endif
 
 // Tells the assembler that a condition does not split a warp, which spares it code for that case.

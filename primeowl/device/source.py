@@ -115,6 +115,7 @@ def _porters(plan: Plan, name: str, tile: Tile) -> str:
     constants: Constants = {
         "PASS(name)": f"{name}_##name",
         **{kind: name.title() + kind for kind in ("Job", "Space", "Walk")},
+        "BARRIER": 1 if tile is plan.square else 2,
         "FIRST_PORTER": tile.group if plan.porters(tile) else 0,
         "PORTERS": plan.porters(tile) or tile.group,
         "SHELF_SLICES": f"{name.upper()}_SHELF",

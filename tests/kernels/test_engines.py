@@ -136,7 +136,8 @@ def test_a_full_size_group_on_pocl(pocl):
     assert wrong_steps(OpenCLEngine(pocl, plan, plan.max_exponent())) == []
 
 
-TILES = Tile((3, 8, 4), 2, 32, porters=32), Tile((7, 4, 2), 2, 32, porters=32)
+# The carry pass's 64 units are two and two thirds for each porter; the square pass's leave some idle.
+TILES = Tile((3, 8, 4), 2, 24, porters=24), Tile((7, 4, 2), 2, 32, porters=32)
 PORTERS = Plan("fp64", Path.PORTABLE, *TILES, **BLOCKS, fold_rows=True, near_tables=True)
 
 

@@ -42,4 +42,5 @@ def test_nvidias_path_compiles(architecture, arithmetic, exponent):
     options = ("-S", "-O1", "-target", "nvptx64-nvidia-nvcl")
     assembly = compiled(architecture, arithmetic, Path.VENDOR, *options, exponent=exponent)
     assert ".entry square_many" in assembly
+    assert ("bar.sync 1," in assembly) == ("bar.sync 2," in assembly) == (arithmetic == "fp64"), "a barrier a pass"
     assert ("evict_last" in assembly) == ("evict_first" in assembly) == (architecture == "sm_90")

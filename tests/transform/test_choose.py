@@ -65,6 +65,21 @@ def test_every_size_has_plans_that_fit_the_device(target, path, arithmetic):
             assert plan.carry.stride(0) % plan.row_block == plan.square.stride(0) % plan.column_block == 0
 
 
+@pytest.mark.parametrize("target", [H100, replace(H100, architecture="sm_80", compute_units=108)])
+def test_plans_with_porters_are_ones_that_the_kernels_can_run(target):
+    exponents = (limits.max_exponent("fp64", words) for words in sizes("fp64") if words > M)
+    plans = (plan for p in exponents for plan in candidates(target, p, arithmetic="fp64", path=Path.VENDOR, wide=True))
+    with_porters = [plan for plan in plans if plan.carry.porters]
+    assert with_porters
+    for plan in with_porters:
+        assert plan.walk > 1 and plan.turns == 1 and plan.near_tables
+        assert bool(plan.resident) == bool(plan.square.porters)
+        for tile in (plan.carry, plan.square) if plan.resident else (plan.carry,):
+            assert tile.last == 2 and tile.within_warp(1)  # a crew has no barrier of its own
+            assert tile.group % 32 == tile.porters % 32 == tile.units(0) % 32 == 0  # no warp splits
+            assert plan.items(tile) * tile.registers <= 1 << 16
+
+
 def test_what_a_device_lacks_gives_no_plans():
     assert candidates(replace(CPU, has_fp64=False), 10**6, arithmetic="fp64", path=Path.PORTABLE) == []
     assert candidates(SMALL_GPU, 10**6, arithmetic="fp64", path=Path.VENDOR) == []
