@@ -22,7 +22,7 @@ def program_source(plan: Plan) -> str:
     parts += [_file(header) for header in ARITHMETICS[plan.arithmetic].HEADERS]
     radices = {*plan.carry.radices, *plan.square.radices, plan.middle}
     parts += [_dft(plan, radix) for radix in sorted({part for radix in radices for part in _parts_of(radix)})]
-    parts += [_file("tile.cl")]
+    parts.append(_file("tile.cl"))
     parts += _stages(plan, "square", plan.square, twiddles.square)
     parts += _stages(plan, "carry", plan.carry, twiddles.carry)
     if plan.middle > 1:

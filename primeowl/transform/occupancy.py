@@ -126,8 +126,7 @@ def _pass_estimate(plan: Plan, tile: Tile, target: Target) -> float:
     factor *= (1 + len(tile.radices)) / 4 * (1 + 0.02 * (plan.turns - 1))
     if not (carries and plan.arithmetic == "int"):
         spills = max(1.0, _wanted_registers(plan, tile) / _registers_each(groups, tile))
-        factor *= spills ** (
-            1.8 if not carries and (plan.arithmetic == "int" or groups == 1) else 0.4 if tile.lines > 2 else 0.9
-        )
+        spills_hurt = not carries and (plan.arithmetic == "int" or groups == 1)
+        factor *= spills ** (1.8 if spills_hurt else 0.4 if tile.lines > 2 else 0.9)
     busy = min(1.0, together * tile.size / (512 * FULL_VALUES[plan.arithmetic])) ** 0.5
     return float(0.25 * tile.held + factor * tile.size * share / 750 / busy)

@@ -10,6 +10,7 @@ from primeowl.errors import SettingError
 from primeowl.transform import limits, occupancy
 from primeowl.transform.choose import candidates, requested_words, sizes
 from primeowl.transform.target import Path, Target
+from primeowl.transform.twiddles import TwiddleLayout
 
 M = 1 << 20
 H100 = Target("nvidia", True, "sm_90", 132, 1024, 48 << 10, 80 << 30, 20 << 30, True, 1)
@@ -78,6 +79,9 @@ def test_plans_with_porters_are_ones_that_the_kernels_can_run(target):
             assert tile.last == 2 and tile.within_warp(1)  # a crew has no barrier of its own
             assert tile.group % 32 == tile.porters % 32 == tile.units(0) % 32 == 0  # no warp splits
             assert plan.items(tile) * tile.registers <= 1 << 16
+        if plan.resident:
+            twiddle_bytes = 16 * plan.square_walk * TwiddleLayout(plan).square_own
+            assert plan.room_bytes(plan.square) == 2 * plan.shelf_bytes(plan.square) + twiddle_bytes
 
 
 def test_what_a_device_lacks_gives_no_plans():
