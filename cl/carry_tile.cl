@@ -49,11 +49,9 @@ FN Weights weights_of(CarryJob job, CarrySpace space, uint tile, int round) {
     return (Weights){row_sum(unit_row(job.rows, unit), tile_row(job.rows, tile)), job.columns};
 }
 
-#define COLUMN_STRIDE row_offset(carry_first_units / CARRY_LINES)
-
 FN size_t column_element(uint tile, uint unit, int j) {
     size_t start = row_offset(unit / CARRY_LINES) + column_offset(tile * CARRY_LINES + unit % CARRY_LINES);
-    return start + j * COLUMN_STRIDE;
+    return start + j * row_offset(carry_first_units / CARRY_LINES);
 }
 
 // A unit of the first stage.

@@ -51,11 +51,9 @@ FN void settle(SquareJob job, SquareSpace space) {
 
 // A first-stage butterfly spans the columns. On a CPU it spans the lanes instead, and a transposition
 // turns those into the rows of LANES tiles.
-#define ROW_STRIDE column_offset(square_first_units / 2)
-
 FN size_t row_element(uint2 rows, uint unit, int j) {
     size_t start = (unit % 2 ? rows.y : rows.x) + column_offset(unit / 2);
-    return start + j / LANES * ROW_STRIDE;
+    return start + j / LANES * column_offset(square_first_units / 2);
 }
 
 // A row that is its own mirror is written once. One test, so that a warp does not split.

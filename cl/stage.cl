@@ -11,7 +11,6 @@ enum {
     STAGE(units) = UNITS,
     STAGE(rounds) = ROUNDS,
     STAGE(twiddles) = TWIDDLES,
-    STAGE(stages) = STAGES_LEFT,
 };
 
 FN uint STAGE(unit)(int round) { return WORK_ITEM + round * GROUP; }

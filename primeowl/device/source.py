@@ -168,7 +168,6 @@ def _stages(plan: Plan, name: str, tile: Tile, twiddles: list[StageTwiddles]) ->
                 "IS_FIRST": stage == 0,
                 "IS_LAST": stage == tile.last,
                 "NEXT_IS_LAST": stage + 1 == tile.last,
-                "STAGES_LEFT": len(tile.radices) - stage,
                 "RADIX": tile.radices[stage],
                 "TOGETHER": tile.lines if stage == tile.last else 1,
                 "LINES": tile.lines,
