@@ -22,7 +22,7 @@ FN void carry_tiles(CarryJob job, CarrySpace space, uint slot, bool watch) {
     global Carry *carries, global uint *worst_errors
 #define CARRY_JOB \
     ((CarryJob){data, {roots_in, roots_out}, rows, UNIFORM_ADDRESS(columns), previous_places, words, carries, \
-                worst_errors})
+                worst_errors, NO_SUPPLIER})
 
 // With `watch`, it also subtracts the bit that `target` names, if any.
 KERNEL(CARRY_GROUP) carry_pass(CARRY_PARAMETERS, uint watch, uint2 target) {

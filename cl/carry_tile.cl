@@ -10,6 +10,7 @@ typedef struct {
     global StoredWord *words;
     global Carry *carries;
     global uint *worst_errors;
+    Supplier supplier;
 } CarryJob;
 
 // Where carries wait for the next tile of a walk.
@@ -55,26 +56,43 @@ FN size_t column_element(uint tile, uint unit, int j) {
 }
 
 // A unit of the first stage.
-FN void load_column_unit(Elem *u, CarryJob job, uint tile, uint unit) {
-    EACH(j, carry_first_radix) u[j] = load(job.data, column_element(tile, unit, j));
+FN void load_column_unit(Elem *u, CarryJob job, uint tile, uint unit, bool again) {
+    EACH(j, carry_first_radix) fetch(&u[j], job.data, column_element(tile, unit, j), job.supplier, again);
+}
+
+FN void transform_column_unit(Elem *u, CarryJob job, CarrySpace space) {
+    EACH(j, carry_first_radix) u[j] = taken_over(u[j], job.supplier);
+    carry_first_inward(u, space.tables.in, 0, 0);
 }
 
 FN void store_column_unit(Elem *u, CarryJob job, CarrySpace space, uint tile, uint unit) {
     carry_first_outward(u, space.tables.out, 0, 0);
-    EACH(j, carry_first_radix) store(job.data, column_element(tile, unit, j), u[j]);
+    EACH(j, carry_first_radix) hand_back(job.data, column_element(tile, unit, j), u[j], job.supplier);
+}
+
+// Where a unit may be stale, all the loads start first.
+FN void load_columns(Elem *v, CarryJob job, CarrySpace space, uint tile) {
+    bool loads_first = RESIDENT && job.supplier.overlaps;
+    if (loads_first) EACH(round, carry_first_rounds)
+        load_column_unit(v + carry_first_index(round, 0), job, tile, carry_first_table_unit(round), false);
+    EACH_ROUND(round, carry_first_rounds) {
+        Elem u[carry_first_radix];
+        EACH(j, carry_first_radix) u[j] = one();
+        if (carry_first_has_unit(round)) {
+            uint unit = opaque(carry_first_unit(round));
+            if (loads_first) carry_first_take(u, v, round);
+            else load_column_unit(u, job, tile, unit, false);
+            WHILE_STALE(u, carry_first_radix, job.supplier) load_column_unit(u, job, tile, unit, true);
+            transform_column_unit(u, job, space);
+        }
+        carry_first_keep(u, v, round);
+    }
 }
 
 // Leaves the inputs of the last stage in v.
 FN void load_tile(Elem *v, CarryJob job, CarrySpace space, uint tile) {
-    EACH_ROUND(round, carry_first_rounds) {
-        Elem u[carry_first_radix];
-        EACH(j, carry_first_radix) u[j] = one();
-        if (!space.work.has_porters && carry_first_has_unit(round)) {
-            load_column_unit(u, job, tile, opaque(carry_first_unit(round)));
-            carry_first_inward(u, space.tables.in, round, 0);
-        }
-        carry_first_keep(u, v, round);
-    }
+    if (space.work.has_porters) EACH(i, CARRY_HELD) v[i] = one();
+    else load_columns(v, job, space, tile);
     carry_first_descend(v, space.work, space.tables.in);
 }
 

@@ -36,12 +36,12 @@ FN Visit visit_at(CarryWalk walk, int step) {
 FN bool carry_loads(CarryWalk walk, int step) { return step < walk.steps - COMES_BACK; }
 FN bool carry_stores(CarryWalk walk, int step) { return !visit_at(walk, step).sets_aside; }
 
-FN void carry_load_unit(Elem *u, CarryJob job, CarrySpace space, CarryWalk walk, int step, uint unit) {
-    load_column_unit(u, job, walk.slot * WALK + step, unit);
+FN void carry_load_unit(Elem *u, CarryJob job, CarrySpace space, CarryWalk walk, int step, uint unit, bool again) {
+    load_column_unit(u, job, walk.slot * WALK + step, unit, again);
 }
 
 FN void carry_transform_unit(Elem *u, CarryJob job, CarrySpace space, CarryWalk walk, int step, uint unit) {
-    carry_first_inward(u, space.tables.in, 0, 0);
+    transform_column_unit(u, job, space);
 }
 
 FN void carry_store_unit(Elem *u, CarryJob job, CarrySpace space, CarryWalk walk, int step, uint unit) {
@@ -49,9 +49,8 @@ FN void carry_store_unit(Elem *u, CarryJob job, CarrySpace space, CarryWalk walk
 }
 
 // Read later, these tables would queue behind the data.
-FN void carry_muster(CarryJob job, CarrySpace space, CarryWalk walk, Factor *held) {
-    carry_last_hold(held, job.roots);
-    if (!carry_last_has_unit(0)) return;
+FN void carry_muster(CarryJob job, CarrySpace space, CarryWalk walk) {
+    if (WORK_ITEM >= carry_last_units) return;
     space.rows[WORK_ITEM] = unit_row(job.rows, WORK_ITEM);
     LOOP for (int step = WORK_ITEM; carry_loads(walk, step); step += carry_last_units)
         space.rows[carry_last_units + step] = tile_row(job.rows, walk.slot * WALK + step);

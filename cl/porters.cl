@@ -4,20 +4,12 @@
 // work: its porters take each tile's first stage, between memory and a shelf, and its crew takes the others.
 // While the crew works at one of two shelves, the porters empty and fill the other.
 //
-// The pass says whether it loads() and stores() a tile at each step, and supplies the porters' load_unit(),
-// transform_unit() and store_unit(), and the crew's visit(). The crew first reads its tables, in muster().
+// The pass says whether it loads() and stores() a tile at each step. It supplies load_unit(), transform_unit()
+// and store_unit() for the first stage, the crew's visit(), and muster(), which reads its tables.
 
 FN local Slice *PASS(shelf)(Space space, int step) { return space.work.shelf + (step & 1) * SHELF_SLICES; }
 
-// One unit of the first stage, from `arrived` to the shelf. The porter's next unit then arrives in those registers.
-FN void PASS(bring)(Elem *arrived, Job job, Space space, Walk walk, int step, uint unit) {
-    Elem u[PASS(first_radix)];
-    EACH(j, PASS(first_radix)) u[j] = arrived[j];
-    PASS(transform_unit)(u, job, space, walk, step, unit);
-    EACH(j, PASS(first_radix)) arrived[j] = one();  // or the compiler would keep the old values
-    bool wraps = unit + PORTERS >= PASS(first_units);
-    if (PASS(loads)(walk, step + wraps))
-        PASS(load_unit)(arrived, job, space, walk, step + wraps, wraps ? WORK_ITEM - FIRST_PORTER : unit + PORTERS);
+FN void PASS(shelve)(const Elem *u, Space space, int step, uint unit) {
     PASS(first_write_unit)(u, PASS(shelf)(space, step), opaque(unit), 0, false);
 }
 
@@ -28,38 +20,78 @@ FN void PASS(take_away)(Job job, Space space, Walk walk, int step, uint unit) {
     PASS(store_unit)(u, job, space, walk, step, unit);
 }
 
+// The crew has nothing else to do until the first tile is there, so every work-item brings a unit of that.
+FN void PASS(open)(Job job, Space space, Walk walk, Factor *held) {
+    Elem u[PASS(first_radix)];
+    EACH(j, PASS(first_radix)) u[j] = one();
+    if (same_in_warp(WORK_ITEM < PASS(first_units))) PASS(load_unit)(u, job, space, walk, 0, opaque(WORK_ITEM), false);
+    PASS(last_hold)(held, job.roots);
+    PASS(muster)(job, space, walk);
+    sync_roles(BARRIER, ITEMS);
+    EACH(round, (PASS(first_units) + ITEMS - 1) / ITEMS) {
+        uint unit = opaque(WORK_ITEM + round * ITEMS);
+        if (same_in_warp(unit >= PASS(first_units))) break;
+        if (round > 0) PASS(load_unit)(u, job, space, walk, 0, unit, false);
+        WHILE_STALE(u, PASS(first_radix), job.supplier) PASS(load_unit)(u, job, space, walk, 0, unit, true);
+        PASS(transform_unit)(u, job, space, walk, 0, unit);
+        PASS(shelve)(u, space, 0, unit);
+    }
+    // The other pass has just about finished by now, so the porters need not look at stamps.
+    if (job.supplier.overlaps) await_count(job.supplier.finished, job.supplier.all, (ITEMS - 1) / 32);
+    sync_roles(BARRIER, ITEMS);
+}
+
+// Whether this porter has a unit in the round that begins with unit `first`.
+FN bool PASS(has_errand)(uint first) {
+    if (PASS(first_units) % PORTERS == 0) return first < PASS(first_units);
+    return same_in_warp(first + WORK_ITEM - FIRST_PORTER < PASS(first_units));
+}
+
+// The porter's unit of that round, from `arrived` to the shelf. Its next unit then arrives in those registers.
+FN void PASS(bring)(Elem *arrived, Job job, Space space, Walk walk, int step, uint first) {
+    uint porter = WORK_ITEM - FIRST_PORTER;
+    Elem u[PASS(first_radix)];
+    EACH(j, PASS(first_radix)) u[j] = arrived[j];
+    PASS(transform_unit)(u, job, space, walk, step, opaque(first + porter));
+    EACH(j, PASS(first_radix)) arrived[j] = one();  // or the compiler would keep the old values
+    bool wraps = !PASS(has_errand)(first + PORTERS);
+    uint next = (wraps ? 0 : first + PORTERS) + porter;
+    if (PASS(loads)(walk, step + wraps)) PASS(load_unit)(arrived, job, space, walk, step + wraps, opaque(next), false);
+    PASS(shelve)(u, space, step, first + porter);
+}
+
 // While the crew is at `step`. A unit's new values take the positions of its old ones, so this needs no barrier.
 FN void PASS(serve)(Elem *arrived, Job job, Space space, Walk walk, int step) {
-    LOOP for (uint first = 0; first < PASS(first_units); first += PORTERS) {
+    LOOP for (uint first = 0; PASS(has_errand)(first); first += PORTERS) {
         uint unit = first + WORK_ITEM - FIRST_PORTER;
-        if (PASS(first_units) % PORTERS != 0 && same_in_warp(unit >= PASS(first_units))) break;
         if (step > 0 && PASS(stores)(walk, step - 1)) PASS(take_away)(job, space, walk, step - 1, opaque(unit));
-        if (PASS(loads)(walk, step + 1)) PASS(bring)(arrived, job, space, walk, step + 1, opaque(unit));
+        if (PASS(loads)(walk, step + 1)) PASS(bring)(arrived, job, space, walk, step + 1, first);
     }
 }
 
-FN void PASS(walk_as)(Job job, Space space, Walk walk, bool is_porter, bool is_crew) {
+FN void PASS(walk_as)(Job job, Space space, Walk walk, Factor *held, bool is_porter, bool is_crew) {
     Elem arrived[PASS(first_radix)];
-    Factor held[PASS(last_twiddles)];
     uint first_unit = opaque(min(WORK_ITEM - FIRST_PORTER, PASS(first_units) - 1u));
-    if (is_porter) PASS(load_unit)(arrived, job, space, walk, 0, first_unit);
-    if (is_crew) PASS(muster)(job, space, walk, held);
-    LOOP for (int step = -1; step <= walk.steps; step++) {
+    if (is_porter) PASS(load_unit)(arrived, job, space, walk, PASS(loads)(walk, 1) ? 1 : 0, first_unit, false);
+    LOOP for (int step = 0; step <= walk.steps; step++) {
         if (is_porter) PASS(serve)(arrived, job, space, walk, step);
         if (step == walk.steps) break;
-        if (is_crew && step >= 0) {
+        if (is_crew) {
             Space own = space;
             own.work = (Workspace){PASS(shelf)(space, step), .has_porters = true};
             PASS(visit)(job, own, walk, step, held);
         }
-        sync_roles(BARRIER, FIRST_PORTER + PORTERS);
+        sync_roles(BARRIER, ITEMS);
     }
 }
 
 // Each role has a loop of its own, or it would keep the other's registers. Without a FIRST_PORTER all play both.
 // A resident group may have work-items to spare, for the sake of the other pass.
 FN void PASS(walk_with_porters)(Job job, Space space, Walk walk) {
-    if (FIRST_PORTER == 0) PASS(walk_as)(job, space, walk, true, true);
-    else if (same_in_warp(WORK_ITEM < FIRST_PORTER)) PASS(walk_as)(job, space, walk, false, true);
-    else if (same_in_warp(WORK_ITEM < FIRST_PORTER + PORTERS)) PASS(walk_as)(job, space, walk, true, false);
+    if (FIRST_PORTER > 0 && same_in_warp(WORK_ITEM >= ITEMS)) return;
+    Factor held[PASS(last_twiddles)];
+    PASS(open)(job, space, walk, held);
+    if (FIRST_PORTER == 0) PASS(walk_as)(job, space, walk, held, true, true);
+    else if (same_in_warp(WORK_ITEM < FIRST_PORTER)) PASS(walk_as)(job, space, walk, held, false, true);
+    else PASS(walk_as)(job, space, walk, held, true, false);
 }

@@ -1,30 +1,60 @@
 // Many squarings in one launch, which saves the time that the device idles between launches.
-// All RESIDENT groups must be on the device at once.
+// All RESIDENT groups must be on the device at once. handover.cl says how the passes wait for one another.
+
+#define CARRIERS (CARRY_GROUPS < RESIDENT ? CARRY_GROUPS : RESIDENT)  // groups that have a slot in the carry pass
+
+// They run on through all launches.
+typedef struct {
+    uint squared, carried;  // groups that have finished each pass
+    uint issued;            // groups that are through with either, but for stores that are yet to land
+} Counts;
+
+// Ends a pass in which `workers` of the groups had tiles.
+FN void finish(Supplier pass, uint workers, global Counts *counts, uint passes) {
+    // Reading what is still to be written slows the writer, so the next pass first waits for some or all of them.
+    if (AWAITED_QUARTERS > 0) {
+        if (WORK_ITEM == 0) atomic_inc(&counts->issued);
+        await_count(&counts->issued, passes * RESIDENT - workers * (4 - AWAITED_QUARTERS) / 4, 0);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    // An idle group could run ahead, so it does not count. The first work-items have loads to start.
+    if (get_group_id(0) < workers && WORK_ITEM == get_local_size(0) - 1) count_after_stores(pass.finished);
+}
+
+FN Supplier square_passes(global Counts *counts, uint steps) {
+    return (Supplier){.overlaps = true, .stamps = true, &counts->squared, steps * SQUARE_GROUPS};
+}
+
+FN Supplier carry_passes(global Counts *counts, uint steps) {
+    return (Supplier){.overlaps = true, .stamps = false, &counts->carried, steps * CARRIERS};
+}
 
 // Steps are numbered through all launches, from `first` in this one. With `lucas`, its i-th step subtracts the bit
 // that targets[i] names.
-KERNEL(CARRY_GROUP) square_many(CARRY_PARAMETERS, global const uint2 *row_pairs, global uint *arrivals,
+KERNEL(CARRY_GROUP) square_many(CARRY_PARAMETERS, global const uint2 *row_pairs, global Counts *counts,
                                 global const uint2 *targets, uint lucas, uint first, uint count) {
     SHELF(shelf, CARRY_ROOM > SQUARE_ROOM ? CARRY_ROOM : SQUARE_ROOM);
-    CARRY_SPACE(carry_space, CARRY_JOB, shelf);
+    CarryJob carry_job = CARRY_JOB;
+    SquareJob square_job = {data, {roots_in, roots_out}, row_pairs};
+    CARRY_SPACE(carry_space, carry_job, shelf);
     SQUARE_SPACE(square_space, shelf);
-    SquareJob square_job = {data, {roots_in, roots_out}, row_pairs, 0};
     settle(square_job, square_space);
     uint group = get_group_id(0);
 
     LOOP for (uint step = first; step != first + count; step++) {
+        square_job.supplier = carry_passes(counts, step);
         square_tiles(square_job, square_space, SQUARE);
         if (WORK_ITEM == 0) *carry_space.target = lucas ? targets[step - first] : NO_TARGET;
-        arrive(arrivals);
-        await_arrivals(arrivals, (2 * step + 1) * RESIDENT);
+        finish(square_passes(counts, step + 1), SQUARE_GROUPS, counts, 2 * step + 1);
 
+        carry_job.supplier = square_passes(counts, step + 1);
+        // Only porters wait for the counts. Otherwise a box is not known to be empty again until a step later.
+        if (!CARRY_PORTERS) carry_job.carries = carries + step % 2 * CARRY_GROUPS * ROWS;
         // The first slot waits for the last, so its group can take no other.
         LOOP for (uint slot = group; slot < CARRY_GROUPS; slot += RESIDENT - 1) {
-            carry_tiles(CARRY_JOB, carry_space, opaque(slot), lucas || step == first);
+            carry_tiles(carry_job, carry_space, opaque(slot), lucas || step == first);
             if (CARRY_GROUPS <= RESIDENT || group == 0) break;
         }
-        arrive(arrivals);
-        if (SQUARE_PORTERS) settle_twiddles(square_job, square_space);  // the carry pass has used that room
-        await_arrivals(arrivals, (2 * step + 2) * RESIDENT);
+        finish(carry_passes(counts, step + 1), CARRIERS, counts, 2 * step + 2);
     }
 }

@@ -17,7 +17,7 @@ FN void square_tiles(SquareJob job, SquareSpace space, Mode mode) {
                               global const uint2 *restrict row_pairs, global Elem *spectrum) { \
         SHELF(shelf, SQUARE_ROOM); \
         SQUARE_SPACE(space, shelf); \
-        SquareJob job = {data, {roots_in, roots_out}, row_pairs, spectrum}; \
+        SquareJob job = {data, {roots_in, roots_out}, row_pairs, spectrum, NO_SUPPLIER}; \
         if (SETTLES) settle(job, space); \
         square_tiles(job, space, mode); \
     }

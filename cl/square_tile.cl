@@ -14,6 +14,7 @@ typedef struct {
     RootTables roots;
     global const uint2 *row_pairs;  // the offsets of each tile's two rows, for each lane
     global Elem *spectrum;          // the other factor: PREPARE writes it and MULTIPLY reads it
+    Supplier supplier;
 } SquareJob;
 
 typedef struct {
@@ -24,7 +25,7 @@ typedef struct {
 
 // With porters the twiddles follow the two shelves, where a resident launch lends their room to the carry pass.
 #define SQUARE_SPACE(name, shelf) \
-    local Factor name##_near[SQUARE_PORTERS ? 1 : SQUARE_WALK * SQUARE_NEAR]; \
+    local Factor name##_near[SQUARE_PORTERS ? 1 : SQUARE_TABLES * SQUARE_NEAR]; \
     local uint2 name##_row_pairs[SQUARE_WALK]; \
     SquareSpace name = {{shelf}, SQUARE_PORTERS ? (local Factor *)(shelf + 2 * SQUARE_SHELF) : name##_near, \
                         name##_row_pairs}
@@ -33,19 +34,19 @@ FN uint tile_at(uint step) { return get_group_id(0) + step * SQUARE_GROUPS; }
 FN uint table_tile(uint step) { return SETTLES ? min(tile_at(step), SQUARE_TILES - 1u) : tile_at(step); }
 
 FN OwnTwiddles square_twiddles(SquareJob job, SquareSpace space, uint step) {
-    local Factor *near = space.near + step * SQUARE_NEAR;
+    local Factor *near = space.near + step % SQUARE_TABLES * SQUARE_NEAR;
     return (OwnTwiddles){job.roots, SQUARE_ROOTS, table_tile(step) * SQUARE_OWN, SQUARE_OWN, near};
 }
 
 // One branch for all the tiles lets their reads overlap.
-FN void settle_twiddles(SquareJob job, SquareSpace space) {
+FN void settle_twiddles(SquareJob job, SquareSpace space, int tiles) {
     if (WORK_ITEM < SQUARE_OWN && WORK_ITEM < SQUARE_GROUP)
-        EACH(step, SQUARE_WALK) fetch_twiddles(square_twiddles(job, space, step), SQUARE_GROUP);
+        EACH(step, tiles) fetch_twiddles(square_twiddles(job, space, step), SQUARE_GROUP);
 }
 
 FN void settle(SquareJob job, SquareSpace space) {
     if (WORK_ITEM == 0) EACH(step, SQUARE_WALK) space.row_pairs[step] = job.row_pairs[table_tile(step)];
-    settle_twiddles(job, space);
+    if (!SQUARE_PORTERS) settle_twiddles(job, space, SQUARE_WALK);
     sync_group();
 }
 
@@ -62,10 +63,15 @@ FN bool is_written(uint2 rows, uint unit) { return opaque(unit % 2 == 0 ? 1 : ro
 FN void conjugate_mirror(Elem *u, uint unit) { EACH(j, square_first_radix) u[j] = conjugate_if(u[j], unit % 2); }
 
 // A unit of the first stage. `pairs` holds each lane's rows.
-FN void load_row_unit(Elem *u, SquareJob job, const uint2 *pairs, uint unit) {
+FN void load_row_unit(Elem *u, SquareJob job, const uint2 *pairs, uint unit, bool again) {
     EACH(lane, LANES) EACH(i, square_first_radix / LANES)
-        u[i * LANES + lane] = load(job.data, row_element(pairs[lane], unit, i * LANES));
+        fetch(&u[i * LANES + lane], job.data, row_element(pairs[lane], unit, i * LANES), job.supplier, again);
     transpose(u);
+}
+
+FN void transform_row_unit(Elem *u, Twiddles tables, uint unit) {
+    conjugate_mirror(u, unit);
+    square_first_inward(u, tables, 0, 0);
 }
 
 FN void store_row_unit(Elem *u, SquareJob job, const uint2 *pairs, Twiddles tables, uint unit) {
@@ -74,7 +80,7 @@ FN void store_row_unit(Elem *u, SquareJob job, const uint2 *pairs, Twiddles tabl
     transpose(u);
     EACH(lane, LANES) {
         if (is_written(pairs[lane], unit)) EACH(i, square_first_radix / LANES)
-            store(job.data, row_element(pairs[lane], unit, i * LANES), u[i * LANES + lane]);
+            hand_back(job.data, row_element(pairs[lane], unit, i * LANES), u[i * LANES + lane], job.supplier);
     }
 }
 
@@ -83,8 +89,19 @@ FN void load_rows(Elem *v, SquareJob job, const uint2 *pairs) {
         uint unit = opaque(square_first_unit(round));
         Elem u[square_first_radix];
         EACH(j, square_first_radix) u[j] = one();
-        if (square_first_has_unit(round)) load_row_unit(u, job, pairs, unit);
-        conjugate_mirror(u, unit);
+        if (square_first_has_unit(round)) load_row_unit(u, job, pairs, unit, false);
+        square_first_keep(u, v, round);
+    }
+}
+
+FN void transform_rows(Elem *v, SquareJob job, const uint2 *pairs, Twiddles tables) {
+    EACH_ROUND(round, square_first_rounds) {
+        if (!square_first_has_unit(round)) continue;
+        uint unit = opaque(square_first_unit(round));
+        Elem u[square_first_radix];
+        square_first_take(u, v, round);
+        WHILE_STALE(u, square_first_radix, job.supplier) load_row_unit(u, job, pairs, unit, true);
+        transform_row_unit(u, tables, unit);
         square_first_keep(u, v, round);
     }
 }
@@ -171,7 +188,7 @@ FN void square_tile(SquareJob job, SquareSpace space, uint step, Mode mode) {
         sync_group();
     }
     TwoWays tables = tables_of(square_twiddles(job, space, step));
-    square_first_sweep(v, tables.in, true);
+    transform_rows(v, job, pairs, tables.in);
     square_within(v, job, space, step, held, mode);
     if (mode != PREPARE) store_rows(v, job, pairs, tables.out);
     else if (SQUARE_WALK > 1) sync_group();  // before the next tile takes the shelf
@@ -185,17 +202,19 @@ typedef struct {
     int steps;
 } SquareWalk;
 
+// The porters are a tile ahead of the crew and a tile behind, so the twiddles of SQUARE_TABLES tiles go round.
+#define TWIDDLES_AHEAD (SQUARE_TABLES - 2)
+
 FN bool square_loads(SquareWalk walk, int step) { return step < walk.steps; }
 FN bool square_stores(SquareWalk walk, int step) { return walk.mode != PREPARE; }
 
-FN void square_load_unit(Elem *u, SquareJob job, SquareSpace space, SquareWalk walk, int step, uint unit) {
+FN void square_load_unit(Elem *u, SquareJob job, SquareSpace space, SquareWalk walk, int step, uint unit, bool again) {
     uint2 rows = space.row_pairs[step];
-    load_row_unit(u, job, &rows, unit);
+    load_row_unit(u, job, &rows, unit, again);
 }
 
 FN void square_transform_unit(Elem *u, SquareJob job, SquareSpace space, SquareWalk walk, int step, uint unit) {
-    conjugate_mirror(u, unit);
-    square_first_inward(u, tables_of(square_twiddles(job, space, step)).in, 0, 0);
+    transform_row_unit(u, tables_of(square_twiddles(job, space, step)).in, unit);
 }
 
 FN void square_store_unit(Elem *u, SquareJob job, SquareSpace space, SquareWalk walk, int step, uint unit) {
@@ -203,13 +222,17 @@ FN void square_store_unit(Elem *u, SquareJob job, SquareSpace space, SquareWalk 
     store_row_unit(u, job, &rows, tables_of(square_twiddles(job, space, step)).out, unit);
 }
 
-FN void square_muster(SquareJob job, SquareSpace space, SquareWalk walk, Factor *held) {
-    square_last_hold(held, job.roots);
+FN void square_muster(SquareJob job, SquareSpace space, SquareWalk walk) {
+    settle_twiddles(job, space, TWIDDLES_AHEAD);
 }
 
 FN void square_visit(SquareJob job, SquareSpace space, SquareWalk walk, int step, const Factor *held) {
     Elem v[SQUARE_HELD];
     EACH(i, SQUARE_HELD) v[i] = one();
+    OwnTwiddles ahead = square_twiddles(job, space, step + TWIDDLES_AHEAD);
+    uint entry = opaque(WORK_ITEM);
+    Factor twiddle = far_entries(job.roots.in, ahead)[min(entry, SQUARE_OWN - 1u)];  // it has the whole visit to come
     square_within(v, job, space, step, held, walk.mode);
+    if (entry < SQUARE_OWN) ahead.near[entry] = twiddle;
 }
 #endif

@@ -88,12 +88,18 @@ FN void complete_before_next(WIDE(uint) *result) {
 }
 
 #if KEPT_SIXTEENTHS < 16
-// Data that outgrows the second-level cache would all be gone by the next pass, so only a share of it may stay.
-FN ulong keep_a_share(void) {
+// Data that outgrows the second-level cache would all be gone by the next pass, so a share of it is pinned there.
+FN ulong pin_a_share(void) {
     ulong policy;
-    __asm__("createpolicy.fractional.L2::evict_normal.L2::evict_first.b64 %0, %1;"
+    __asm__("createpolicy.fractional.L2::evict_last.L2::evict_first.b64 %0, %1;"
             : "=l"(policy)
             : "f"(KEPT_SIXTEENTHS / 16.0f));
+    return policy;
+}
+
+FN ulong unpin(void) {
+    ulong policy;
+    __asm__("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
     return policy;
 }
 #endif
@@ -104,13 +110,13 @@ FN ulong2 stream_in16(global const ulong2 *from) {
 #if NVIDIA
     ulong x, y;
 #if KEPT_SIXTEENTHS < 16
-    __asm__ volatile("ld.global.cg.L2::cache_hint.L2::128B.v2.u64 {%0, %1}, [%2], %3;"
+    __asm__ volatile("ld.relaxed.gpu.global.L2::cache_hint.L2::128B.v2.u64 {%0, %1}, [%2], %3;"
                      : "=l"(x), "=l"(y)
-                     : "l"(from), "l"(keep_a_share()));
+                     : "l"(from), "l"(unpin()));
 #elif NVIDIA >= 80
-    __asm__ volatile("ld.global.cg.L2::128B.v2.u64 {%0, %1}, [%2];" : "=l"(x), "=l"(y) : "l"(from));
+    __asm__ volatile("ld.relaxed.gpu.global.L2::128B.v2.u64 {%0, %1}, [%2];" : "=l"(x), "=l"(y) : "l"(from));
 #else
-    __asm__ volatile("ld.global.cg.v2.u64 {%0, %1}, [%2];" : "=l"(x), "=l"(y) : "l"(from));
+    __asm__ volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];" : "=l"(x), "=l"(y) : "l"(from));
 #endif
     return (ulong2)(x, y);
 #else
@@ -118,11 +124,22 @@ FN ulong2 stream_in16(global const ulong2 *from) {
 #endif
 }
 
+// Another group of a resident launch may be reading. It sees all 16 bytes or none, from sm_70 on.
 FN void stream_out16(global ulong2 *to, ulong2 value) {
 #if KEPT_SIXTEENTHS < 16
-    __asm__ volatile("st.global.L2::cache_hint.v2.u64 [%0], {%1, %2}, %3;" ::"l"(to), "l"(value.x), "l"(value.y),
-                     "l"(keep_a_share())
+    __asm__ volatile("st.relaxed.gpu.global.L2::cache_hint.v2.u64 [%0], {%1, %2}, %3;" ::"l"(to), "l"(value.x),
+                     "l"(value.y), "l"(pin_a_share())
                      : "memory");
+#elif NVIDIA && RESIDENT
+    __asm__ volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(to), "l"(value.x), "l"(value.y) : "memory");
+#else
+    *to = value;
+#endif
+}
+
+FN void stream_out8(global ulong *to, ulong value) {
+#if NVIDIA && RESIDENT
+    __asm__ volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(to), "l"(value) : "memory");
 #else
     *to = value;
 #endif
@@ -131,7 +148,7 @@ FN void stream_out16(global ulong2 *to, ulong2 value) {
 FN ulong stream_in8(global const ulong *from) {
 #if NVIDIA
     ulong x;
-    __asm__ volatile("ld.global.cg.u64 %0, [%1];" : "=l"(x) : "l"(from));
+    __asm__ volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(x) : "l"(from));
     return x;
 #else
     return *from;
@@ -158,6 +175,24 @@ FN int mad_low(int a, int b, int sum) {
     return sum;
 #else
     return sum + a * b;
+#endif
+}
+
+// Adds one, once the whole device can see what this group stored before its last barrier.
+FN void count_after_stores(global uint *count) {
+#if NVIDIA
+    __asm__ volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(count) : "memory");
+#else
+    atomic_inc(count);
+#endif
+}
+
+// Orders global memory across the device.
+FN void fence_device(void) {
+#if NVIDIA
+    __asm__ volatile("fence.acq_rel.gpu;" ::: "memory");
+#else
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
 #endif
 }
 
@@ -199,25 +234,4 @@ FN Carry peek(global Carry *box) {
 #endif
 }
 
-#endif
-
-#if RESIDENT
-// A barrier across a launch whose groups are all on the device at once. The count only grows, and wraps.
-// The last work-item keeps it, since the first ones may have work between arriving and waiting.
-FN bool keeps_barrier(void) { return WORK_ITEM == get_local_size(0) - 1; }
-
-FN void arrive(global uint *arrivals) {
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (keeps_barrier()) __asm__ volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(arrivals) : "memory");
-}
-
-FN void await_arrivals(global uint *arrivals, uint expected) {
-    if (keeps_barrier()) {
-        uint seen;
-        do {
-            __asm__ volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(arrivals) : "memory");
-        } while ((int)(seen - expected) < 0);
-    }
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-}
 #endif

@@ -20,8 +20,8 @@ FN Elem load(global const Elem *data, size_t index) {
 }
 
 FN void store(global Elem *data, size_t index, Elem a) {
-    ((global long2 *)data)[index] = (long2)(a.big.re, a.big.im);
-    ((global uint2 *)data)[2 * PLANE + index] = (uint2)(a.small.re, a.small.im);
+    stream_out16((global ulong2 *)data + index, (ulong2)(a.big.re, a.big.im));
+    stream_out8((global ulong *)data + 2 * PLANE + index, as_ulong((uint2)(a.small.re, a.small.im)));
 }
 
 FN ulong part_of(Elem a, int i) {
@@ -33,6 +33,19 @@ FN Elem with_part(Elem a, int i, ulong part) {
     if (i == 1) a.big.im = part;
     if (i == 2) a.small = (Gf31){as_uint2(part).x, as_uint2(part).y};
     return a;
+}
+
+// For handover.cl, in both planes. Unstamped, a reduced value's two top bits are equal in one, and its top bit is 0
+// in the other.
+FN Elem stamped(Elem reduced, bool stamp) {
+    reduced.big.im ^= (long)stamp << 62;
+    reduced.small.im ^= (uint)stamp << 31;
+    return reduced;
+}
+FN Elem unstamped(Elem a) { return stamped(a, true); }
+FN bool has_stamp(Elem a, bool wanted) {
+    uint high = a.big.im >> 32;
+    return (high ^ high << 1) >> 31 == wanted && a.small.im >> 31 == wanted;
 }
 
 FN Factor as_factor(Elem reduced) {

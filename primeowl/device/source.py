@@ -22,7 +22,7 @@ def program_source(plan: Plan) -> str:
     parts += [_file(header) for header in ARITHMETICS[plan.arithmetic].HEADERS]
     radices = {*plan.carry.radices, *plan.square.radices, plan.middle}
     parts += [_dft(plan, radix) for radix in sorted({part for radix in radices for part in _parts_of(radix)})]
-    parts.append(_file("tile.cl"))
+    parts += map(_file, ["handover.cl", "tile.cl"])
     parts += _stages(plan, "square", plan.square, twiddles.square)
     parts += _stages(plan, "carry", plan.carry, twiddles.carry)
     if plan.middle > 1:
@@ -79,9 +79,11 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
         "WALK": plan.walk,
         "WAITS": plan.waits,
         "RESIDENT": plan.resident,
+        "AWAITED_QUARTERS": plan.awaited_quarters,
         "SQUARE_TILES": plan.square_tiles,
         "SQUARE_GROUPS": plan.square_groups,
         "SQUARE_WALK": plan.square_walk,
+        "SQUARE_TABLES": plan.square_tables,
         "NEAR_ASIDE": plan.near_aside,
         "EARLY_WEIGHTS": plan.has_spare_registers(plan.carry),
         "KEPT_SIXTEENTHS": plan.kept_sixteenths,
@@ -118,6 +120,7 @@ def _porters(plan: Plan, name: str, tile: Tile) -> str:
         "BARRIER": 1 if tile is plan.square else 2,
         "FIRST_PORTER": tile.group if plan.porters(tile) else 0,
         "PORTERS": plan.porters(tile) or tile.group,
+        "ITEMS": plan.items(tile),
         "SHELF_SLICES": f"{name.upper()}_SHELF",
     }
     return _instance("porters.cl", constants) if tile.porters else ""

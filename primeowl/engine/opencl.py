@@ -69,7 +69,7 @@ class OpenCLEngine:
         roots_out = roots_in if plan.conjugate_inverts else stream.table(twiddles.table(outward=True))
         rows = stream.table(weights.row_table(plan, exponent))
         product_columns, register_columns = (
-            stream.uniform_table(weights.column_table(plan, exponent, scale)) for scale in (plan.words // 2, plan.rows)
+            stream.uniform_table(weights.column_table(plan, exponent, of_product=which)) for which in (True, False)
         )
         row_pairs, places, previous_places = (
             stream.table(indices.astype(np.uint32))
@@ -82,12 +82,12 @@ class OpenCLEngine:
 
         run_count = plan.words // (2 * plan.carry.lines)
         empty = np.iinfo(f"i{plan.carry_bytes}").min
-        mailboxes = stream.table(np.full(plan.rows * plan.lanes * plan.carry_groups, empty, f"i{plan.carry_bytes}"))
+        mailboxes = stream.table(np.full(plan.mailboxes, empty, f"i{plan.carry_bytes}"))
         words, carries = stream.allocate(plan.words * plan.word_bytes), stream.allocate(run_count * plan.carry_bytes)
         self._spectrum = stream.allocate(plan.register_bytes)
         self._transfer = Transfer(stream, exponent)
         self._worst_errors = stream.table(np.zeros(ERROR_SLOTS, np.uint32))
-        self._arrivals = stream.table(np.zeros(1, np.uint32))
+        self._counts = stream.table(np.zeros(3, np.uint32))  # of cl/resident.cl
         self._targets = stream.allocate(8 * _RESIDENT_STEPS)
 
         def square_kernel(name: str) -> Launch:
@@ -129,7 +129,7 @@ class OpenCLEngine:
             )
         if plan.resident:
             items = max(plan.items(plan.carry), plan.items(plan.square))
-            own = (row_pairs, self._arrivals, self._targets)
+            own = (row_pairs, self._counts, self._targets)
             self._square_many = carry_kernel("square_many", plan.resident, items, product_columns, mailboxes, *own)
         else:
             self._square = square_kernel("square_pass")

@@ -108,7 +108,7 @@ def _porters_estimate(plan: Plan, tile: Tile) -> float:
     if carries:  # the fewer lines, the shorter the runs
         share *= {1: 1.22, 2: 1.05, 4: 1.0}[tile.lines]
     elif plan.carry.lines == 1:
-        share *= max(1.0, 1.35 * size)
+        share *= min(max(1.0, 1.35 * size), 1.2)
     walk = plan.walk if carries else plan.square_walk
     return (3 if plan.resident else 7) + walk * share * (4.3 + 1.1 * _uncached(plan))
 

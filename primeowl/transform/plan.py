@@ -12,7 +12,9 @@ ELEMENT_BYTES = {"fp64": 16, "int": 24}
 _FACTOR_BYTES = {"fp64": 16, "int": 48}
 _ROW_BYTES = 32
 _SMALL_BUFFER_BYTES = 1 << 18
-_HOPPER_KEPT_BYTES = 22 << 20
+_HOPPER_KEPT_BYTES = 12 << 20
+_TABLES_WITH_PORTERS = 4  # for the tile that leaves, the crew's, the one that comes, and the next
+_LARGEST_EAGER = 1 << 17  # words
 ERROR_SLOTS = 1024  # over which the kernels spread their reports of round-off
 PLAIN_GROUP = 64  # work-items in a group of the kernels that use no local memory
 
@@ -79,7 +81,7 @@ class Plan:
     def engine_bytes(self) -> int:
         """At most this much device memory serves an engine, beside its registers."""
         copies = self.register_bytes * (2 if self.middle > 1 else 1)
-        carries = self.rows * self.lanes * (self.carry_tiles + self.carry_groups) * self.carry_bytes
+        carries = (self.rows * self.lanes * self.carry_tiles + self.mailboxes) * self.carry_bytes
         own_twiddles = self.square_tiles * self.lanes * self._own_twiddles(self.square)
         shared_twiddles = 2 * (self.rows * self.middle + self.columns)
         tables = (own_twiddles + shared_twiddles) * self._twiddle_bytes + 64 * (self.rows * self.lanes + self.columns)
@@ -105,7 +107,14 @@ class Plan:
         if self.arithmetic != "fp64" or self.nvidia != 90:
             return 16
         share = _HOPPER_KEPT_BYTES / self.register_bytes
-        return round(16 * share) if 0.28 < share < 0.65 else 16  # smaller data fits, and larger data gains nothing
+        return round(16 * share) if 0.16 < share < 0.4 else 16  # smaller data fits, and larger data gains nothing
+
+    @property
+    def awaited_quarters(self) -> int:
+        """Of the resident groups, before the next pass reads. The longer a pass, the further apart they end."""
+        if self.carry.porters or self.arithmetic == "int":
+            return 4
+        return 2 if self.words > _LARGEST_EAGER else 0
 
     @property
     def odd_part(self) -> int:
@@ -142,6 +151,11 @@ class Plan:
         return math.ceil(self.carry_tiles / self.walk)
 
     @property
+    def mailboxes(self) -> int:
+        """For the carries between groups. A resident launch may take two sets in turn."""
+        return self.rows * self.lanes * self.carry_groups * (2 if self.resident else 1)
+
+    @property
     def square_tiles(self) -> int:
         """One for each row and its mirror, and for each row that is its own; a CPU takes them `lanes` at a time."""
         rows = self.rows * self.middle
@@ -154,6 +168,11 @@ class Plan:
     @property
     def square_walk(self) -> int:
         return math.ceil(self.square_tiles / self.square_groups)
+
+    @property
+    def square_tables(self) -> int:
+        """Tiles whose twiddles a group of the square pass holds at once."""
+        return _TABLES_WITH_PORTERS if self.square.porters else self.square_walk
 
     def porters(self, tile: Tile) -> int:
         """Only on NVIDIA may a group part between barriers. Elsewhere its work-items are their own porters."""
@@ -185,7 +204,7 @@ class Plan:
         return sum(count * (tile.prefixes(at) if tile.has_few_twiddles(at) else 1) for at, count in enumerate(counts))
 
     def _near_twiddle_bytes(self, tile: Tile) -> int:
-        tiles = 1 if tile is self.carry else self.square_walk
+        tiles = 1 if tile is self.carry else self.square_tables
         return self._own_twiddles(tile) * self._twiddle_bytes * tiles if self.near_tables else 0
 
     def room_bytes(self, tile: Tile) -> int:

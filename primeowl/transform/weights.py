@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.plan import Plan
 
+_SHRINK_BITS = 100  # doubles stay far below 2, which frees a bit for cl/handover.cl
 _DIRECTIONS = {"inverse": True, "forward": False}
 _WEIGHTS = [("inverse", "<i8"), ("forward", "<i8")]
 _ROW = [*_WEIGHTS, ("inverse_tail", "<i4"), ("forward_tail", "<i4"), ("fraction", "<i4"), ("unused", "<i4")]
@@ -33,8 +34,9 @@ def row_table(plan: Plan, exponent: int) -> NDArray[Any]:
     return table
 
 
-def column_table(plan: Plan, exponent: int, divisor: int) -> NDArray[Any]:
-    """[run][word]; the inverse weights also divide by `divisor`."""
+def column_table(plan: Plan, exponent: int, *, of_product: bool) -> NDArray[Any]:
+    """[run][word]; the inverse weights also undo the growth of a product's transforms, or of a register's."""
+    divisor, factors = (plan.words // 2, 2) if of_product else (plan.rows, 1)
     run, runs = 2 * plan.carry.lines, plan.carry.radices[-1]
     row, column = np.ogrid[:runs, : run + 1]
     word = row * (plan.words // runs) + column
@@ -43,6 +45,9 @@ def column_table(plan: Plan, exponent: int, divisor: int) -> NDArray[Any]:
     for name, inverse in _DIRECTIONS.items():
         scale = divisor if inverse else 1
         table[name], _ = ARITHMETICS[plan.arithmetic].weights(fractions, plan.words, inverse=inverse, scale=scale)
+    if plan.arithmetic == "fp64":
+        table["forward"] -= _SHRINK_BITS << 52
+        table["inverse"] += factors * _SHRINK_BITS << 52
     table["room"] = plan.words - 1 - fractions
     table["bits"] = bits = negated_start - -(word + 1) * exponent // plan.words
     table["scale"], table["inverse_scale"] = np.ldexp(1.0, bits), np.ldexp(1.0, -bits)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import gmpy2
+import numpy as np
 import pyopencl
 import pytest
 
@@ -154,6 +155,31 @@ def test_porters_on_pocl(pocl, plan):
     engine = OpenCLEngine(pocl, plan, plan.max_exponent())
     assert wrong_steps(engine) == []
     assert 0.05 < engine.roundoff() < 0.42
+
+
+def alone(plan):
+    """A lone resident group waits only for itself, which a CPU can do."""
+    return replace(plan, path=Path.VENDOR, walk=plan.carry_tiles, resident=1)
+
+
+RESIDENT = [alone(shared(arithmetic, (4, 4, 2), 2, near_tables=True)) for arithmetic in ("fp64", "int")]
+
+
+@pytest.mark.parametrize("plan", RESIDENT, ids=lambda plan: plan.arithmetic)
+def test_stamps_leave_a_resident_launchs_values_alone(intel, plan):
+    assert wrong_steps(OpenCLEngine(intel, plan, plan.max_exponent())) == []
+
+
+@pytest.mark.parametrize("plan", RESIDENT, ids=lambda plan: plan.arithmetic)
+def test_spoiled_stamps_end_in_a_bad_roundoff_and_not_in_a_hang(intel, plan):
+    engine = OpenCLEngine(intel, plan, plan.max_exponent())
+    reg = engine.new(3)
+    engine._stream.write(engine._registers[reg], np.random.default_rng(1).integers(0, 256, plan.register_bytes, "u1"))
+    engine.square(reg)
+    assert engine.roundoff() > 0.49
+    engine.set(reg, 3)
+    engine.square(reg, 5)
+    assert engine.get(reg) == 3**32
 
 
 @pytest.mark.parametrize(("damaged_reads", "recovers"), [(2, True), (3, False)])

@@ -30,7 +30,7 @@ def test_the_integer_arithmetic_has_no_double():
 
 
 def test_the_portable_path_has_no_assembly_and_never_waits():
-    vendor_only = {"__asm__", "await_boxes", "await_arrivals"}
+    vendor_only = {"__asm__", "await_boxes", "square_many"}
     assert vendor_only <= words_of("fp64", Path.VENDOR)
     assert not vendor_only & words_of("fp64", Path.PORTABLE)
 

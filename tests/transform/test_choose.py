@@ -80,7 +80,8 @@ def test_plans_with_porters_are_ones_that_the_kernels_can_run(target):
             assert tile.group % 32 == tile.porters % 32 == tile.units(0) % 32 == 0  # no warp splits
             assert plan.items(tile) * tile.registers <= 1 << 16
         if plan.resident:
-            twiddle_bytes = 16 * plan.square_walk * TwiddleLayout(plan).square_own
+            assert TwiddleLayout(plan).square_own <= plan.square.group  # the crew fetches one each
+            twiddle_bytes = 16 * plan.square_tables * TwiddleLayout(plan).square_own
             assert plan.room_bytes(plan.square) == 2 * plan.shelf_bytes(plan.square) + twiddle_bytes
 
 
