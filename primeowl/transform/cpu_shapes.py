@@ -23,7 +23,7 @@ def plans(target: Target, words: int) -> list[Plan]:
             for lines in (2, 1):
                 carry = Tile((*_radices(rows // 4), 4), lines, 1)
                 square = Tile((lanes, *_radices((1 << row_bits) // lanes // 4), 4), 2, 1)
-                plan = Plan("fp64", Path.PORTABLE, carry, square, lanes=lanes, row_block=2, column_block=lines)
+                plan = Plan("fp64", Path.PORTABLE, carry, square, lanes=lanes, row_block=4, column_block=lines)
                 found.append(_with_walk(plan, target))
     return sorted(found, key=_cost)
 
