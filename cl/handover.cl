@@ -54,6 +54,7 @@ FN bool is_stale(const Elem *u, int count, Supplier supplier, uint *tries) {
 
 #define WHILE_STALE(u, count, supplier) LOOP for (uint tries = 0; is_stale(u, count, supplier, &tries);)
 
+// The plain value of a fresh element.
 FN Elem taken_over(Elem a, Supplier supplier) {
 #if RESIDENT
     if (supplier.overlaps && supplier.stamps) return unstamped(a);

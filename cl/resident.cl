@@ -9,24 +9,24 @@ typedef struct {
     uint issued;            // groups that are through with either, but for stores that are yet to land
 } Counts;
 
-// Ends a pass in which `workers` of the groups had tiles.
+// Ends a pass in which `workers` of the groups had tiles. `passes` is how many of either kind there have been.
 FN void finish(Supplier pass, uint workers, global Counts *counts, uint passes) {
-    // Reading what is still to be written slows the writer, so the next pass first waits for some or all of them.
+    // Reading what is still to be written slows the writer, so a group first waits for some or all of the others.
     if (AWAITED_QUARTERS > 0) {
         if (WORK_ITEM == 0) atomic_inc(&counts->issued);
         await_count(&counts->issued, passes * RESIDENT - workers * (4 - AWAITED_QUARTERS) / 4, 0);
     }
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    // An idle group could run ahead, so it does not count. The first work-items have loads to start.
+    // An idle group could run ahead, so it does not count. Counting stalls a warp, and the last has least to do.
     if (get_group_id(0) < workers && WORK_ITEM == get_local_size(0) - 1) count_after_stores(pass.finished);
 }
 
 FN Supplier square_passes(global Counts *counts, uint steps) {
-    return (Supplier){.overlaps = true, .stamps = true, &counts->squared, steps * SQUARE_GROUPS};
+    return (Supplier){.overlaps = true, .stamps = true, .finished = &counts->squared, .all = steps * SQUARE_GROUPS};
 }
 
 FN Supplier carry_passes(global Counts *counts, uint steps) {
-    return (Supplier){.overlaps = true, .stamps = false, &counts->carried, steps * CARRIERS};
+    return (Supplier){.overlaps = true, .stamps = false, .finished = &counts->carried, .all = steps * CARRIERS};
 }
 
 // Steps are numbered through all launches, from `first` in this one. With `lucas`, its i-th step subtracts the bit

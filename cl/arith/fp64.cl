@@ -11,8 +11,6 @@ typedef double2 Root;    // a multiplier that all lanes share
 typedef double Real;     // a constant of an odd butterfly
 typedef double2 Turn;    // a constant root of unity, as (cosine, tangent)
 
-#define STAMP_BIT (1UL << 62)
-
 FN Elem make_elem(Scalar re, Scalar im) { return (Elem){re, im}; }
 FN Scalar real_part(Elem a) { return a.re; }
 FN Scalar imaginary_part(Elem a) { return a.im; }
@@ -41,6 +39,7 @@ FN Elem with_part(Elem a, int i, ulong part) {
 }
 
 // For handover.cl. The weights keep all data far below 2, so the top bit of an exponent is spare.
+#define STAMP_BIT (1UL << 62)
 FN Elem stamped(Elem a, bool stamp) { return with_part(a, 1, (part_of(a, 1) & ~STAMP_BIT) | stamp * STAMP_BIT); }
 FN Elem unstamped(Elem a) { return stamped(a, false); }
 FN bool has_stamp(Elem a, bool wanted) { return (as_uint2(a.im).y >> 30 & 1) == wanted; }
