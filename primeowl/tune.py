@@ -8,7 +8,7 @@ from primeowl.device.discover import find_devices
 from primeowl.engine.api import EngineOptions
 from primeowl.engine.probe import Verdict
 from primeowl.engine.rungs import Job, Rung, offers, wide_plans
-from primeowl.engine.search import Search
+from primeowl.engine.search import HOPELESS_RATIO, Search
 from primeowl.engine.settings import HOW_TO_GET_A_RUNTIME, allowed_devices, check_exponent
 from primeowl.engine.verdicts import Verdicts
 from primeowl.errors import DeviceError, SettingError
@@ -37,13 +37,22 @@ def run(options: EngineOptions, exponents: Sequence[int]) -> None:
 def _tune_job(rungs: dict[Rung, list[Plan]], options: EngineOptions, job: Job, measured: dict[Plan, Verdict]) -> None:
     verdicts = Verdicts()
     search = Search(rungs, options, job, verdicts)
+
+    def measure(rung: Rung, plans: Sequence[Plan]) -> None:
+        if untimed := [plan for plan in plans if plan not in measured]:
+            measured.update(search.measure(rung, untimed))
+
     passed: list[Plan] = []
     for rung in rungs:
         if any(plan.arithmetic == rung.arithmetic for plan in passed):
             continue  # the lower rungs are fallbacks, not rivals
         plans = list(dict.fromkeys(rungs[rung] + wide_plans(rung, options, job)))
-        click.echo(f"{job.exponent}: timing {len(plans)} plans of the {rung.arithmetic} {rung.path.value} kernels")
-        measured |= search.measure(rung, [plan for plan in plans if plan not in measured])
+        if passed:  # the other arithmetic has had its turn
+            measure(rung, plans[:1])
+            if measured[plans[0]].seconds >= HOPELESS_RATIO * min(measured[plan].seconds for plan in passed):
+                plans = plans[:1]
+        click.echo(f"{job.exponent}: timing the {rung.arithmetic} {rung.path.value} kernels; plans: {len(plans)}")
+        measure(rung, plans)
         for plan in plans:
             click.echo(f"  {plan.spec:<24} {measured[plan].fault or _speed(measured[plan])}")
         passed += [plan for plan in plans if not measured[plan].fault]

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 TUNING_SECONDS = 55.0  # with the time to stop the children, under a minute
 SHORTEST_TUNED_JOB_SECONDS = 300.0
-_HOPELESS_RATIO = 2.0  # an arithmetic whose likeliest plan is this much slower gets no more tries
+HOPELESS_RATIO = 2.0  # an arithmetic whose likeliest plan is this much slower gets no more tries
 _MOST_CHILDREN = 4  # each holds a driver and a few copies of the number
 _CUT_SHORT = "tunings"
 
@@ -118,7 +118,7 @@ class Search:
             self._compare(leader, rival.rung, [rival.plan], rival_deadline)
             ratios[rival.rung] = self._verdicts.ratio(self._device, leader.plan, rival.plan) or math.inf
         for rung in sorted(ratios, key=ratios.__getitem__):
-            if ratios[rung] < _HOPELESS_RATIO * min(ratios.values()):
+            if ratios[rung] < HOPELESS_RATIO * min(ratios.values()):
                 self._compare(leader, rung, self._offers[rung], deadline)
         if time.monotonic() >= deadline:
             cache.store(_CUT_SHORT, key, b"")  # or every start would spend another minute
