@@ -24,10 +24,11 @@ class Arithmetic(Protocol):
         """The cosines and sines of cl/dft/odd.cl."""
 
     def weights(
-        self, fractions: Indices, words: int, *, inverse: bool, scale: int | None = None
+        self, fractions: Indices, words: int, *, inverse: bool, scale: int | None = None, shrinkings: int = 0
     ) -> tuple[Indices, Indices]:
         """2**(fraction / words) or its inverse: a Row's, or with `scale` a Column's, over that.
 
+        An arithmetic that keeps its data small multiplies that by its factor to the power `shrinkings`.
         Eight bytes each for the weight, and four for what rounding took from it.
         """
 

@@ -17,6 +17,7 @@ HEADERS: tuple[str, ...] = ("arith/fp64.cl", "arith/fp64_words.cl")
 
 Doubles = NDArray[np.float64]
 _PRECISION = 100
+_SHRINK_BITS = 100  # the data stays far below 2, which frees a bit for cl/handover.cl
 
 
 def _precise_root(power: int, order: int) -> tuple[Any, Any]:
@@ -84,13 +85,16 @@ def odd_literals(order: int) -> tuple[list[str], list[str]]:
     return [float(cos).hex() for cos, _ in pairs], [float(sin).hex() for _, sin in pairs]
 
 
-def weights(fractions: Indices, words: int, *, inverse: bool, scale: int | None = None) -> tuple[Indices, Indices]:
+def weights(
+    fractions: Indices, words: int, *, inverse: bool, scale: int | None = None, shrinkings: int = 0
+) -> tuple[Indices, Indices]:
     step, divisor = math.isqrt(words) + 1, scale or 1
     odd = divisor // (divisor & -divisor)
     coarse, fine = np.divmod(fractions, step)
     signed = -1 if inverse else 1
     a, b = _split_powers(step, signed * step, words, odd)[:, coarse], _split_powers(step, signed, words)[:, fine]
-    head, rest = (part / (1 << divisor.bit_length() - 1) for part in (a[0] * b[0], _tails(a, b)))
+    halvings = divisor.bit_length() - 1 + shrinkings * _SHRINK_BITS
+    head, rest = (np.ldexp(part, -halvings) for part in (a[0] * b[0], _tails(a, b)))
     rounded = head + rest
     return rounded.view(np.int64), (head - rounded + rest).view(np.int64) >> 32
 

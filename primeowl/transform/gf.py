@@ -117,7 +117,9 @@ def odd_literals(order: int) -> tuple[list[str], list[str]]:
     return half_sums(1), half_sums(-1)
 
 
-def weights(fractions: Indices, words: int, *, inverse: bool, scale: int | None = None) -> tuple[Indices, Indices]:
+def weights(
+    fractions: Indices, words: int, *, inverse: bool, scale: int | None = None, shrinkings: int = 0
+) -> tuple[Indices, Indices]:
     """Rotations. They divide by the scale's power of two; the carry pass's twiddles divide by its odd part."""
     halvings = (scale & -scale).bit_length() - 1 if scale else 0
     lowest = int(scale is not None and not inverse)  # see weigh() in cl/arith/crt_words.cl

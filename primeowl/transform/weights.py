@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.plan import Plan
 
-_SHRINK_BITS = 100  # doubles stay far below 2, which frees a bit for cl/handover.cl
 _DIRECTIONS = {"inverse": True, "forward": False}
 _WEIGHTS = [("inverse", "<i8"), ("forward", "<i8")]
 _ROW = [*_WEIGHTS, ("inverse_tail", "<i4"), ("forward_tail", "<i4"), ("fraction", "<i4"), ("unused", "<i4")]
@@ -42,12 +41,10 @@ def column_table(plan: Plan, exponent: int, *, of_product: bool) -> NDArray[Any]
     word = row * (plan.words // runs) + column
     negated_start, fractions = np.divmod(-word * exponent, plan.words)
     table = np.empty(word.shape, _COLUMN)
+    arithmetic = ARITHMETICS[plan.arithmetic]
     for name, inverse in _DIRECTIONS.items():
-        scale = divisor if inverse else 1
-        table[name], _ = ARITHMETICS[plan.arithmetic].weights(fractions, plan.words, inverse=inverse, scale=scale)
-    if plan.arithmetic == "fp64":
-        table["forward"] -= _SHRINK_BITS << 52
-        table["inverse"] += factors * _SHRINK_BITS << 52
+        scale, shrinkings = (divisor, -factors) if inverse else (1, 1)
+        table[name], _ = arithmetic.weights(fractions, plan.words, inverse=inverse, scale=scale, shrinkings=shrinkings)
     table["room"] = plan.words - 1 - fractions
     table["bits"] = bits = negated_start - -(word + 1) * exponent // plan.words
     table["scale"], table["inverse_scale"] = np.ldexp(1.0, bits), np.ldexp(1.0, -bits)
