@@ -39,8 +39,7 @@ def _tune_job(rungs: dict[Rung, list[Plan]], options: EngineOptions, job: Job, m
     search = Search(rungs, options, job, verdicts)
 
     def measure(rung: Rung, plans: Sequence[Plan]) -> None:
-        if untimed := [plan for plan in plans if plan not in measured]:
-            measured.update(search.measure(rung, untimed))
+        measured.update(search.measure(rung, [plan for plan in plans if plan not in measured]))
 
     passed: list[Plan] = []
     for rung in rungs:
