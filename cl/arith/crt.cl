@@ -101,8 +101,12 @@ FN Elem scaled(Elem a, Real c) {
 
 FN Elem add_scaled(Elem sum, Elem a, Real c) { return add(sum, scaled(a, c)); }
 
-// Roots of odd order are real in both fields.
-FN Elem times_sine_unit(Elem a) { return a; }
+// (a, b) becomes (a + sine b, a - sine b): roots of odd order are real in both fields, so the sine unit is 1.
+FN void sine_butterfly(Elem *a, Elem *b, Real sine) {
+    Elem even = *a, odd = scaled(*b, sine);
+    *a = add(even, odd);
+    *b = sub(even, odd);
+}
 
 // (a, b) becomes (a + w^k b, a - w^k b), for w of an order that is a power of two up to 16; turns[k] holds w^k.
 // From reduced values, orders 2, 4, 8 and 16 in turn reach 2u, 4u, 6u and 6u.

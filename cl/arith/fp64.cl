@@ -72,13 +72,16 @@ FN Elem square_minus(Elem a, Elem c) {
 FN Elem add_scaled(Elem sum, Elem a, Real c) {
     return make_elem(fma(a.re, (Scalar)c, sum.re), fma(a.im, (Scalar)c, sum.im));
 }
-FN Elem scaled(Elem a, Real c) { return make_elem(a.re * c, a.im * c); }
 
 // Times the fourth root of unity, -i.
 FN Elem quarter_turn(Elem a) { return make_elem(a.im, -a.re); }
 
-// (w^k - w^-k) / 2 is a sine times this unit.
-FN Elem times_sine_unit(Elem a) { return quarter_turn(a); }
+// (a, b) becomes (a + s b, a - s b), where s is a sine times the sine unit, -i.
+FN void sine_butterfly(Elem *a, Elem *b, Real sine) {
+    Elem even = *a, odd = quarter_turn(*b);
+    *a = add_scaled(even, odd, sine);
+    *b = add_scaled(even, odd, -sine);
+}
 
 // (a, b) becomes (a + w^k b, a - w^k b), for w of an order that is a power of two; turns[k] holds w^k.
 // Factoring out the cosine leaves six fused multiply-adds.

@@ -1,5 +1,6 @@
 // Template: the DFT of RADIX values in registers, for any odd RADIX.
 // With w a root of that order, COSINES[k] is (w^k + w^-k) / 2, and SINES[k] is (w^k - w^-k) / 2 over the sine unit.
+// Output k factors SINES[k] out, so its row of RATIOS holds the sines of k, 2k, 3k and so on over that.
 
 FN void JOIN(dft, RADIX)(Elem *v) {
     Elem first = v[0], sums[RADIX / 2], differences[RADIX / 2];
@@ -10,14 +11,14 @@ FN void JOIN(dft, RADIX)(Elem *v) {
     }
     EACH(i, RADIX / 2) {
         int k = i + 1;
-        Elem even = first, odd = scaled(differences[0], JOIN(SINES, RADIX)[k]);
+        Elem even = first, odd = differences[0];
         EACH(j, RADIX / 2) {
             int power = (j + 1) * k % RADIX;
             even = add_scaled(even, sums[j], JOIN(COSINES, RADIX)[power]);
-            if (j > 0 && power != 0) odd = add_scaled(odd, differences[j], JOIN(SINES, RADIX)[power]);
+            if (j > 0 && power != 0) odd = add_scaled(odd, differences[j], JOIN(RATIOS, RADIX)[i * (RADIX / 2) + j]);
         }
-        odd = times_sine_unit(RADIX > 5 ? reduce(odd) : odd);
-        v[k] = add(even, odd);
-        v[RADIX - k] = sub(even, odd);
+        sine_butterfly(&even, &odd, JOIN(SINES, RADIX)[k]);
+        v[k] = even;
+        v[RADIX - k] = odd;
     }
 }

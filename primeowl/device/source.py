@@ -147,8 +147,8 @@ def _dft(plan: Plan, radix: int) -> str:
     if factors := _coprime_factors(radix):
         return _instance("dft/coprime.cl", {"RADIX": radix, "FIRST": factors[0], "SECOND": factors[1]})
     if radix % 2:
-        cosines, sines = arithmetic.odd_literals(radix)
-        tables = table("Real", "COSINES", cosines) + table("Real", "SINES", sines)
+        named = zip(("COSINES", "SINES", "RATIOS"), arithmetic.odd_literals(radix), strict=True)
+        tables = "".join(table("Real", name, literals) for name, literals in named)
         return tables + _instance("dft/odd.cl", {"RADIX": radix})
     turns = table("Turn", "ROOTS", arithmetic.turn_literals(radix))
     return turns + _instance("dft/even.cl", {"RADIX": radix, "HALF": radix // 2})

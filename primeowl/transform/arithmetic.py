@@ -20,8 +20,8 @@ class Arithmetic(Protocol):
     def turn_literals(self, order: int) -> list[str]:
         """A Turn for each power below order / 4."""
 
-    def odd_literals(self, order: int) -> tuple[list[str], list[str]]:
-        """The cosines and sines of cl/dft/odd.cl."""
+    def odd_literals(self, order: int) -> tuple[list[str], ...]:
+        """The cosines, sines and ratios of cl/dft/odd.cl."""
 
     def weights(
         self, fractions: Indices, words: int, *, inverse: bool, scale: int | None = None, shrinkings: int = 0

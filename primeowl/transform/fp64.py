@@ -79,10 +79,12 @@ def turn_literals(order: int) -> list[str]:
         return [f"(double2)({float(cos).hex()}, {float(sin / float(cos)).hex()})" for cos, sin in turns]
 
 
-def odd_literals(order: int) -> tuple[list[str], list[str]]:
+def odd_literals(order: int) -> tuple[list[str], ...]:
+    half = range(1, order // 2 + 1)
     with gmpy2.context(precision=_PRECISION):
-        pairs = [_precise_root(k, order) for k in range(order)]
-    return [float(cos).hex() for cos, _ in pairs], [float(sin).hex() for _, sin in pairs]
+        cosines, sines = zip(*(_precise_root(k, order) for k in range(order)), strict=True)
+        ratios = [sines[j * k % order] / float(sines[k]) for k in half for j in half]
+    return tuple([float(value).hex() for value in table] for table in (cosines, sines, ratios))
 
 
 def weights(

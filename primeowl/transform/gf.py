@@ -105,16 +105,18 @@ def turn_literals(order: int) -> list[str]:
     return [f"{{{_vector(big[0])}, {_vector(big[1])}, {{{small[0]}u, {small[1]}u}}}}" for big, small in table]
 
 
-def odd_literals(order: int) -> tuple[list[str], list[str]]:
-    def half_sums(sign: int) -> list[str]:
-        k = np.arange(order)
-        big, small = (
-            (_field_roots(k, order, 2, bits)[0] + sign * _field_roots(-k, order, 2, bits)[0]) % (2**bits - 1)
-            for bits in BITS
-        )
-        return [f"{{{_vector(limbs)}, {2 * value}u}}" for limbs, value in zip(_limbs(big), small, strict=True)]
+def _odd_constants(order: int, bits: int) -> list[list[int]]:
+    modulus, half = 2**bits - 1, range(1, order // 2 + 1)
+    halves = _field_roots(np.arange(order), order, 2, bits)[0].tolist()
+    cosines, sines = ([(halves[k] + sign * halves[-k]) % modulus for k in range(order)] for sign in (1, -1))
+    return [cosines, sines, [sines[j * k % order] * pow(sines[k], -1, modulus) % modulus for k in half for j in half]]
 
-    return half_sums(1), half_sums(-1)
+
+def odd_literals(order: int) -> tuple[list[str], ...]:
+    return tuple(
+        [f"{{{_vector(limbs)}, {2 * value}u}}" for limbs, value in zip(_limbs(np.array(big)), small, strict=True)]
+        for big, small in zip(*(_odd_constants(order, bits) for bits in BITS), strict=True)
+    )
 
 
 def weights(
