@@ -1,4 +1,4 @@
-// The vocabulary of every kernel. The plan's constants come before this file;
+// The vocabulary of every kernel. The plan's constants come before this file.
 
 #define FN static inline __attribute__((always_inline))
 #define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
@@ -15,8 +15,12 @@
 #else
 #define WIDE(type) type
 #define EACH_ROUND EACH
-#define WORK_ITEM ((uint)get_local_id(0))
+#define WORK_ITEM ((uint)get_local_id(0) ^ WARP_SWAP)
 #endif
+
+// Warps go to the four schedulers in turn, so a crew of five or six crowds the first two. In a group of twelve warps
+// the last four then swap in pairs, which puts that crew's porters on the other two.
+#define WARP_SWAP (SWAPS_WARPS && get_local_size(0) == 384 ? (uint)get_local_id(0) >> 2 & 64 : 0)
 
 #define CONVERT(type, value) JOIN(convert_, WIDE(type))(value)
 #define BITS_AS(type, value) JOIN(as_, WIDE(type))(value)
@@ -26,15 +30,3 @@ typedef WIDE(CARRY_TYPE) Carry;
 typedef WIDE(WORD_TYPE) StoredWord;
 
 #define WORDS (2u * ROWS * COLUMNS)
-
-// The data is a ROWS x COLUMNS matrix of complex values, stored in blocks of ROW_BLOCK x COLUMN_BLOCK
-// so that both passes touch long runs. An element's index is row_offset() + column_offset().
-#define LANE_COLUMNS (COLUMNS / LANES)
-
-FN uint row_offset(uint slot) {
-    return slot / ROW_BLOCK * (ROW_BLOCK * LANE_COLUMNS) + slot % ROW_BLOCK * COLUMN_BLOCK;
-}
-
-FN uint column_offset(uint column) {
-    return column / COLUMN_BLOCK * (ROW_BLOCK * COLUMN_BLOCK) + column % COLUMN_BLOCK;
-}

@@ -29,6 +29,7 @@ KERNEL(CARRY_GROUP) carry_pass(CARRY_PARAMETERS, uint watch, uint2 target) {
     SHELF(shelf, CARRY_ROOM);
     CARRY_SPACE(space, CARRY_JOB, shelf);
     if (WORK_ITEM == 0) *space.target = target;
+    fetch_rows(CARRY_JOB, space, get_group_id(0));
     carry_tiles(CARRY_JOB, space, get_group_id(0), watch);
 }
 

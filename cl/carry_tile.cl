@@ -30,18 +30,29 @@ typedef struct {
     TwoWays tables;
 } CarrySpace;
 
+#define HANDED_ON (WALK == 1 ? 1 : NEAR_TABLES ? ROWS : carry_last_rounds * carry_last_radix)
+
+// With porters, the carries and then the words set aside follow the two shelves.
+#if CARRY_PORTERS
+#define WALK_SPACE(name, shelf) \
+    local Carry *name##_handed_on = (local Carry *)(shelf + 2 * CARRY_SHELF); \
+    local StoredWord *name##_aside = (local StoredWord *)(name##_handed_on + HANDED_ON); \
+    local Row name##_rows[carry_last_units + WALK]
+#else
+#define WALK_SPACE(name, shelf) \
+    NEAR_CARRIES Carry name##_handed_on[HANDED_ON]; \
+    local StoredWord *name##_aside = 0; \
+    local Row *name##_rows = 0
+#endif
+
 // The barrier of the first exchange comes before the first use of the twiddles and the target.
-// What only a walk with porters needs follows its two shelves.
 #define CARRY_SPACE(name, job, shelf) \
+    WALK_SPACE(name, shelf); \
     local Factor name##_near[CARRY_NEAR]; \
-    NEAR_CARRIES Carry name##_handed_on[WALK == 1 ? 1 : NEAR_TABLES ? ROWS : carry_last_rounds * carry_last_radix]; \
-    local Row *name##_rows = (local Row *)(shelf + (CARRY_PORTERS ? 2 * CARRY_SHELF : 0)); \
     local uint2 name##_target; \
     OwnTwiddles name##_own = {job.roots, CARRY_ROOTS, 0, CARRY_OWN, name##_near}; \
     fetch_twiddles(name##_own, CARRY_GROUP); \
-    CarrySpace name = {{shelf}, name##_handed_on, name##_rows, \
-                       (local StoredWord *)(name##_rows + (CARRY_PORTERS ? carry_last_units + WALK : 0)), \
-                       &name##_target, tables_of(name##_own)}
+    CarrySpace name = {{shelf}, name##_handed_on, name##_rows, name##_aside, &name##_target, tables_of(name##_own)}
 
 FN Weights weights_of(CarryJob job, CarrySpace space, uint tile, int round) {
     uint unit = carry_last_table_unit(round);
@@ -51,8 +62,8 @@ FN Weights weights_of(CarryJob job, CarrySpace space, uint tile, int round) {
 }
 
 FN size_t column_element(uint tile, uint unit, int j) {
-    size_t start = row_offset(unit / CARRY_LINES) + column_offset(tile * CARRY_LINES + unit % CARRY_LINES);
-    return start + j * row_offset(carry_first_units / CARRY_LINES);
+    uint start = offset_sum(row_offset(unit / CARRY_LINES), column_offset(tile * CARRY_LINES + unit % CARRY_LINES));
+    return offset_sum(start, row_offset(j * (carry_first_units / CARRY_LINES)));
 }
 
 // A unit of the first stage.
@@ -67,7 +78,8 @@ FN void transform_column_unit(Elem *u, CarryJob job, CarrySpace space) {
 
 FN void store_column_unit(Elem *u, CarryJob job, CarrySpace space, uint tile, uint unit) {
     carry_first_outward(u, space.tables.out, 0, 0);
-    EACH(j, carry_first_radix) hand_back(job.data, column_element(tile, unit, j), u[j], job.supplier);
+    // The square pass has nothing to do until its first rows come, so those are the ones to pin.
+    EACH(j, carry_first_radix) hand_back(job.data, column_element(tile, unit, j), u[j], j < PINS, job.supplier);
 }
 
 // Where a unit may be stale, all the loads start first.
@@ -182,7 +194,11 @@ FN void visit_tile(CarryJob job, CarrySpace space, Visit visit, Factor *held) {
     Weights weights;
     if (early_weights) weights = weights_of(job, space, visit.tile, 0);
     if (visit.resumes) {
-        if (LANES == 1) EACH(i, CARRY_HELD) v[i] = one();
+#if LANES == 1
+        // They must have some value. A constant would be set before the branch, in every visit.
+        ulong any = opaque(0);
+        EACH(i, CARRY_HELD) v[i] = with_part(with_part(one(), 0, any), 1, any);
+#endif
         if (!is_crew) sync_group();  // in place of those on the way in
     } else {
         load_tile(v, job, space, visit.tile);

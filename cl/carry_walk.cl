@@ -49,14 +49,17 @@ FN void carry_store_unit(Elem *u, CarryJob job, CarrySpace space, CarryWalk walk
 }
 
 // Read later, these tables would queue behind the data.
-FN void carry_muster(CarryJob job, CarrySpace space, CarryWalk walk) {
-    if (WORK_ITEM >= carry_last_units) return;
+FN void fetch_rows(CarryJob job, CarrySpace space, uint slot) {
+    if (WORK_ITEM >= carry_last_units || slot >= CARRY_GROUPS) return;
+    CarryWalk walk = carry_walk(slot, false);
     space.rows[WORK_ITEM] = unit_row(job.rows, WORK_ITEM);
     LOOP for (int step = WORK_ITEM; carry_loads(walk, step); step += carry_last_units)
-        space.rows[carry_last_units + step] = tile_row(job.rows, walk.slot * WALK + step);
+        space.rows[carry_last_units + step] = tile_row(job.rows, slot * WALK + step);
 }
 
 FN void carry_visit(CarryJob job, CarrySpace space, CarryWalk walk, int step, Factor *held) {
     visit_tile(job, space, visit_at(walk, step), held);
 }
+#else
+FN void fetch_rows(CarryJob job, CarrySpace space, uint slot) {}
 #endif

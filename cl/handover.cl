@@ -63,9 +63,9 @@ FN Elem taken_over(Elem a, Supplier supplier) {
 }
 
 // The carry pass clears the bit, or a group could take its own corrupt values for fresh ones, and run ahead.
-FN void hand_back(global Elem *data, size_t index, Elem a, Supplier supplier) {
+FN void hand_back(global Elem *data, size_t index, Elem a, bool pinned, Supplier supplier) {
 #if RESIDENT
     if (supplier.overlaps) a = stamped(a, !supplier.stamps);
 #endif
-    store(data, index, a);
+    store(data, index, a, pinned);
 }

@@ -8,7 +8,7 @@ FN void middle_stage(global Elem *data, global const Root *roots, bool inward) {
     EACH(j, middle_radix) u[j] = load(data, start + j * column_offset(length));
     if (inward) middle_inward(u, tables, 0, 0);
     else middle_outward(u, tables, 0, 0);
-    EACH(j, middle_radix) store(data, start + j * column_offset(length), inward ? reduce(u[j]) : u[j]);
+    EACH(j, middle_radix) store(data, start + j * column_offset(length), inward ? reduce(u[j]) : u[j], false);
 }
 
 KERNEL(PLAIN_GROUP) middle_in(global Elem *data, global const Root *roots) { middle_stage(data, roots, true); }

@@ -5,7 +5,7 @@
 // While the crew works at one of two shelves, the porters empty and fill the other.
 //
 // The pass says whether it loads() and stores() a tile at each step. It supplies load_unit(), transform_unit()
-// and store_unit() for the first stage, the crew's visit(), and muster(), which reads its tables.
+// and store_unit() for the first stage, and the crew's visit().
 
 FN local Slice *PASS(shelf)(Space space, int step) { return space.work.shelf + (step & 1) * SHELF_SLICES; }
 
@@ -21,17 +21,12 @@ FN void PASS(take_away)(Job job, Space space, Walk walk, int step, uint unit) {
 }
 
 // The crew has nothing else to do until the first tile is there, so every work-item brings a unit of that.
-FN void PASS(open)(Job job, Space space, Walk walk, Factor *held) {
-    Elem u[PASS(first_radix)];
-    EACH(j, PASS(first_radix)) u[j] = one();
-    if (same_in_warp(WORK_ITEM < PASS(first_units))) PASS(load_unit)(u, job, space, walk, 0, opaque(WORK_ITEM), false);
-    PASS(last_hold)(held, job.roots);
-    PASS(muster)(job, space, walk);
-    sync_roles(BARRIER, ITEMS);
+FN void PASS(open)(Job job, Space space, Walk walk) {
     EACH(round, (PASS(first_units) + ITEMS - 1) / ITEMS) {
         uint unit = opaque(WORK_ITEM + round * ITEMS);
         if (same_in_warp(unit >= PASS(first_units))) break;
-        if (round > 0) PASS(load_unit)(u, job, space, walk, 0, unit, false);
+        Elem u[PASS(first_radix)];
+        PASS(load_unit)(u, job, space, walk, 0, unit, false);
         WHILE_STALE(u, PASS(first_radix), job.supplier) PASS(load_unit)(u, job, space, walk, 0, unit, true);
         PASS(transform_unit)(u, job, space, walk, 0, unit);
         PASS(shelve)(u, space, 0, unit);
@@ -53,10 +48,11 @@ FN void PASS(bring)(Elem *arrived, Job job, Space space, Walk walk, int step, ui
     Elem u[PASS(first_radix)];
     EACH(j, PASS(first_radix)) u[j] = arrived[j];
     PASS(transform_unit)(u, job, space, walk, step, opaque(first + porter));
-    EACH(j, PASS(first_radix)) arrived[j] = one();  // or the compiler would keep the old values
     bool wraps = !PASS(has_errand)(first + PORTERS);
     uint next = (wraps ? 0 : first + PORTERS) + porter;
-    if (PASS(loads)(walk, step + wraps)) PASS(load_unit)(arrived, job, space, walk, step + wraps, opaque(next), false);
+    // After the last unit, all load a single one again: with a branch, the old values would keep their registers.
+    bool is_last = !PASS(loads)(walk, step + wraps);
+    PASS(load_unit)(arrived, job, space, walk, is_last ? step : step + wraps, opaque(is_last ? 0 : next), false);
     PASS(shelve)(u, space, step, first + porter);
 }
 
@@ -90,7 +86,8 @@ FN void PASS(walk_as)(Job job, Space space, Walk walk, Factor *held, bool is_por
 FN void PASS(walk_with_porters)(Job job, Space space, Walk walk) {
     if (FIRST_PORTER > 0 && same_in_warp(WORK_ITEM >= ITEMS)) return;
     Factor held[PASS(last_twiddles)];
-    PASS(open)(job, space, walk, held);
+    PASS(last_hold)(held, job.roots);
+    PASS(open)(job, space, walk);
     if (FIRST_PORTER == 0) PASS(walk_as)(job, space, walk, held, true, true);
     else if (same_in_warp(WORK_ITEM < FIRST_PORTER)) PASS(walk_as)(job, space, walk, held, false, true);
     else PASS(walk_as)(job, space, walk, held, true, false);

@@ -7,15 +7,18 @@
 typedef struct {
     uint squared, carried;  // groups that have finished each pass
     uint issued;            // groups that are through with either, but for stores that are yet to land
+    uint tickets[2];        // for draw_rank(), in one launch
 } Counts;
+
+// This group is through with a pass, but for its last stores.
+FN void announce(global Counts *counts) {
+    if (AWAITED_QUARTERS > 0 && WORK_ITEM == 0) atomic_inc(&counts->issued);
+}
 
 // Ends a pass in which `workers` of the groups had tiles. `passes` is how many of either kind there have been.
 FN void finish(Supplier pass, uint workers, global Counts *counts, uint passes) {
     // Reading what is still to be written slows the writer, so a group first waits for some or all of the others.
-    if (AWAITED_QUARTERS > 0) {
-        if (WORK_ITEM == 0) atomic_inc(&counts->issued);
-        await_count(&counts->issued, passes * RESIDENT - workers * (4 - AWAITED_QUARTERS) / 4, 0);
-    }
+    if (AWAITED_QUARTERS > 0) await_count(&counts->issued, passes * RESIDENT - workers * (4 - AWAITED_QUARTERS) / 4, 0);
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     // An idle group could run ahead, so it does not count. Counting stalls a warp, and the last has least to do.
     if (get_group_id(0) < workers && WORK_ITEM == get_local_size(0) - 1) count_after_stores(pass.finished);
@@ -31,20 +34,28 @@ FN Supplier carry_passes(global Counts *counts, uint steps) {
 
 // Steps are numbered through all launches, from `first` in this one. With `lucas`, its i-th step subtracts the bit
 // that targets[i] names.
-KERNEL(CARRY_GROUP) square_many(CARRY_PARAMETERS, global const uint2 *row_pairs, global Counts *counts,
+KERNEL(CARRY_GROUP) square_many(CARRY_PARAMETERS, global const TileRows *tiles, global Counts *counts,
                                 global const uint2 *targets, uint lucas, uint first, uint count) {
     SHELF(shelf, CARRY_ROOM > SQUARE_ROOM ? CARRY_ROOM : SQUARE_ROOM);
     CarryJob carry_job = CARRY_JOB;
-    SquareJob square_job = {data, {roots_in, roots_out}, row_pairs};
+    SquareJob square_job = {data, {roots_in, roots_out}, tiles, .first_tile = same_in_warp(get_group_id(0))};
     CARRY_SPACE(carry_space, carry_job, shelf);
     SQUARE_SPACE(square_space, shelf);
-    settle(square_job, square_space);
     uint group = get_group_id(0);
+#if HALVES
+    local uint rank;
+    if (WORK_ITEM == 0) rank = draw_rank(data, counts->tickets);
+    sync_group();
+    square_job.first_tile = same_in_warp(rank);
+#endif
+    fetch_rows(carry_job, carry_space, group);
+    settle(square_job, square_space);
 
     LOOP for (uint step = first; step != first + count; step++) {
         square_job.supplier = carry_passes(counts, step);
         square_tiles(square_job, square_space, SQUARE);
         if (WORK_ITEM == 0) *carry_space.target = lucas ? targets[step - first] : NO_TARGET;
+        announce(counts);
         finish(square_passes(counts, step + 1), SQUARE_GROUPS, counts, 2 * step + 1);
 
         carry_job.supplier = square_passes(counts, step + 1);
@@ -55,6 +66,9 @@ KERNEL(CARRY_GROUP) square_many(CARRY_PARAMETERS, global const uint2 *row_pairs,
             carry_tiles(carry_job, carry_space, opaque(slot), lucas || step == first);
             if (CARRY_GROUPS <= RESIDENT || group == 0) break;
         }
+        announce(counts);
+        if (SQUARE_PORTERS) settle_twiddles(square_job, square_space);  // the carry pass had their room
         finish(carry_passes(counts, step + 1), CARRIERS, counts, 2 * step + 2);
     }
+    if (HALVES && group == 0 && WORK_ITEM < 2) counts->tickets[WORK_ITEM] = 0;
 }

@@ -62,6 +62,10 @@ FN void carry_along(Runs *runs, Carry *carries, const Elem *u, Weights weights, 
         }
         carries[m] = CONVERT(CARRY_TYPE, carry_of(carry, weights.row, column));
         complete_before_next(worst);
+#if CARRY_PORTERS
+        // This changes no value, but keeps NVIDIA's assembler from putting off the errors, and spilling.
+        if (watch && m % 2) weights.row.fraction = min((uint)weights.row.fraction, *worst | 0x7ff00000u);
+#endif
     }
 }
 
@@ -90,7 +94,7 @@ FN void weigh_line(Elem *u, const Runs *runs, int line, Weights weights) {
     }
 }
 
-// Where one tile's words are kept: in a slot of a buffer of words, or in local memory.
+// Where one tile's words are kept: as integers in a slot of a buffer of words, or stashed in local memory.
 typedef struct {
     global StoredWord *far;
     local StoredWord *near;
@@ -99,17 +103,17 @@ typedef struct {
 
 FN void store_runs(Aside aside, const Runs *runs, Weights weights, uint unit) {
     EACH_RUN(m) EACH(j, RUN) {
-        StoredWord word = CONVERT(WORD_TYPE, integer_of(runs->words[m][j], weights.row, column_at(weights, m, j)));
+        Word word = runs->words[m][j];
         size_t index = word_index(0, j, place_of(unit, m));
-        if (aside.is_near) aside.near[index] = word;
-        else aside.far[index] = word;
+        if (aside.is_near) aside.near[index] = stashed(word);
+        else aside.far[index] = CONVERT(WORD_TYPE, integer_of(word, weights.row, column_at(weights, m, j)));
     }
 }
 
 FN void load_runs(Aside aside, Runs *runs, Weights weights, uint unit) {
     EACH_RUN(m) EACH(j, RUN) {
         size_t index = word_index(0, j, place_of(unit, m));
-        StoredWord word = aside.is_near ? aside.near[index] : aside.far[index];
-        runs->words[m][j] = word_of(CONVERT(long, word), weights.row, column_at(weights, m, j));
+        if (aside.is_near) runs->words[m][j] = unstashed(aside.near[index]);
+        else runs->words[m][j] = word_of(CONVERT(long, aside.far[index]), weights.row, column_at(weights, m, j));
     }
 }

@@ -9,63 +9,79 @@ typedef enum { SQUARE, PREPARE, MULTIPLY } Mode;
 // start without.
 #define SETTLES (SQUARE_WALK > 1 || SQUARE_PORTERS || RESIDENT)
 
+// The offsets of a tile's rows. A row that is its own mirror is stored once, and the copy goes to a spare row.
+typedef struct __attribute__((aligned(16))) { uint row, mirror, mirror_out, number; } TileRows;
+
 typedef struct {
     global Elem *data;
     RootTables roots;
-    global const uint2 *row_pairs;  // the offsets of each tile's two rows, for each lane
-    global Elem *spectrum;          // the other factor: PREPARE writes it and MULTIPLY reads it
+    global const TileRows *tiles;  // for each lane
+    global Elem *spectrum;         // the other factor: PREPARE writes it and MULTIPLY reads it
+    uint first_tile;
     Supplier supplier;
 } SquareJob;
 
 typedef struct {
     Workspace work;
     local Factor *near;
-    local uint2 *row_pairs;
+    local TileRows *tiles;
 } SquareSpace;
 
-// With porters the twiddles follow the two shelves, where a resident launch lends their room to the carry pass.
+// With porters the twiddles follow the shelves of either pass, where a resident launch lends their room to the carries.
+#define SHELVES (2 * (RESIDENT && CARRY_SHELF > SQUARE_SHELF ? CARRY_SHELF : SQUARE_SHELF))
 #define SQUARE_SPACE(name, shelf) \
     local Factor name##_near[SQUARE_PORTERS ? 1 : SQUARE_TABLES * SQUARE_NEAR]; \
-    local uint2 name##_row_pairs[SQUARE_WALK]; \
-    SquareSpace name = {{shelf}, SQUARE_PORTERS ? (local Factor *)(shelf + 2 * SQUARE_SHELF) : name##_near, \
-                        name##_row_pairs}
+    local TileRows name##_tiles[SQUARE_WALK]; \
+    SquareSpace name = {{shelf}, SQUARE_PORTERS ? (local Factor *)(shelf + SHELVES) : name##_near, name##_tiles}
 
-FN uint tile_at(uint step) { return get_group_id(0) + step * SQUARE_GROUPS; }
-FN uint table_tile(uint step) { return SETTLES ? min(tile_at(step), SQUARE_TILES - 1u) : tile_at(step); }
-
-FN OwnTwiddles square_twiddles(SquareJob job, SquareSpace space, uint step) {
-    local Factor *near = space.near + step % SQUARE_TABLES * SQUARE_NEAR;
-    return (OwnTwiddles){job.roots, SQUARE_ROOTS, table_tile(step) * SQUARE_OWN, SQUARE_OWN, near};
+// Without RESIDENT both are equal, but the first makes NVIDIA's compiler leave a loop rolled and a tile on the stack.
+FN uint tile_at(SquareJob job, uint step) {
+    return (RESIDENT ? job.first_tile : (uint)get_group_id(0)) + step * SQUARE_GROUPS;
 }
 
+FN uint table_tile(SquareJob job, uint step) {
+    return SETTLES ? min(tile_at(job, step), SQUARE_TILES - 1u) : tile_at(job, step);
+}
+
+// With HALVES, a resident launch has the tiles in another order.
+FN OwnTwiddles square_twiddles(SquareJob job, SquareSpace space, uint step) {
+    uint tile = HALVES && SETTLES ? space.tiles[min(step, SQUARE_WALK - 1u)].number : table_tile(job, step);
+    local Factor *near = space.near + step % SQUARE_TABLES * SQUARE_NEAR;
+    return (OwnTwiddles){job.roots, SQUARE_ROOTS, tile * SQUARE_OWN, SQUARE_OWN, near};
+}
+
+// The porters are a tile ahead of the crew and a tile behind, so the twiddles of SQUARE_TABLES tiles go round.
+#define TWIDDLES_AHEAD (SQUARE_PORTERS ? SQUARE_TABLES - 2 : SQUARE_WALK)
+
 // One branch for all the tiles lets their reads overlap.
-FN void settle_twiddles(SquareJob job, SquareSpace space, int tiles) {
+FN void settle_twiddles(SquareJob job, SquareSpace space) {
+    OwnTwiddles own[TWIDDLES_AHEAD];
+    EACH(step, TWIDDLES_AHEAD) own[step] = square_twiddles(job, space, step);
     if (WORK_ITEM < SQUARE_OWN && WORK_ITEM < SQUARE_GROUP)
-        EACH(step, tiles) fetch_twiddles(square_twiddles(job, space, step), SQUARE_GROUP);
+        EACH(step, TWIDDLES_AHEAD) fetch_twiddles(own[step], SQUARE_GROUP);
 }
 
 FN void settle(SquareJob job, SquareSpace space) {
-    if (WORK_ITEM == 0) EACH(step, SQUARE_WALK) space.row_pairs[step] = job.row_pairs[table_tile(step)];
-    if (!SQUARE_PORTERS) settle_twiddles(job, space, SQUARE_WALK);
+    if (WORK_ITEM == 0) EACH(step, SQUARE_WALK) space.tiles[step] = job.tiles[table_tile(job, step)];
+    if (HALVES) sync_group();
+    settle_twiddles(job, space);
     sync_group();
 }
 
 // A first-stage butterfly spans the columns. On a CPU it spans the lanes instead, and a transposition
 // turns those into the rows of LANES tiles.
-FN size_t row_element(uint2 rows, uint unit, int j) {
-    size_t start = (unit % 2 ? rows.y : rows.x) + column_offset(unit / 2);
-    return start + j / LANES * column_offset(square_first_units / 2);
+FN size_t row_element(TileRows rows, bool is_stored, uint unit, int j) {
+    uint mirror = is_stored ? rows.mirror_out : rows.mirror;
+    uint start = offset_sum(unit % 2 ? mirror : rows.row, column_offset(unit / 2));
+    return offset_sum(start, column_offset(j / LANES * (square_first_units / 2)));
 }
-
-// A row that is its own mirror is written once. One test, so that a warp does not split.
-FN bool is_written(uint2 rows, uint unit) { return opaque(unit % 2 == 0 ? 1 : rows.x ^ rows.y) != 0; }
 
 FN void conjugate_mirror(Elem *u, uint unit) { EACH(j, square_first_radix) u[j] = conjugate_if(u[j], unit % 2); }
 
 // A unit of the first stage. `pairs` holds each lane's rows.
-FN void load_row_unit(Elem *u, SquareJob job, const uint2 *pairs, uint unit, bool again) {
+FN void load_row_unit(Elem *u, SquareJob job, const TileRows *pairs, uint unit, bool again) {
     EACH(lane, LANES) EACH(i, square_first_radix / LANES)
-        fetch(&u[i * LANES + lane], job.data, row_element(pairs[lane], unit, i * LANES), job.supplier, again);
+        fetch(&u[i * LANES + lane], job.data, row_element(pairs[lane], false, unit, i * LANES), job.supplier, again);
     transpose(u);
 }
 
@@ -74,17 +90,16 @@ FN void transform_row_unit(Elem *u, Twiddles tables, uint unit) {
     square_first_inward(u, tables, 0, 0);
 }
 
-FN void store_row_unit(Elem *u, SquareJob job, const uint2 *pairs, Twiddles tables, uint unit) {
+FN void store_row_unit(Elem *u, SquareJob job, const TileRows *pairs, Twiddles tables, uint unit) {
     square_first_outward(u, tables, 0, 0);
     conjugate_mirror(u, unit);
     transpose(u);
-    EACH(lane, LANES) {
-        if (is_written(pairs[lane], unit)) EACH(i, square_first_radix / LANES)
-            hand_back(job.data, row_element(pairs[lane], unit, i * LANES), u[i * LANES + lane], job.supplier);
-    }
+    EACH(lane, LANES) EACH(i, square_first_radix / LANES)
+        hand_back(job.data, row_element(pairs[lane], true, unit, i * LANES), u[i * LANES + lane], false,
+                  job.supplier);
 }
 
-FN void load_rows(Elem *v, SquareJob job, const uint2 *pairs) {
+FN void load_rows(Elem *v, SquareJob job, const TileRows *pairs) {
     EACH_ROUND(round, square_first_rounds) {
         uint unit = opaque(square_first_unit(round));
         Elem u[square_first_radix];
@@ -94,7 +109,7 @@ FN void load_rows(Elem *v, SquareJob job, const uint2 *pairs) {
     }
 }
 
-FN void transform_rows(Elem *v, SquareJob job, const uint2 *pairs, Twiddles tables) {
+FN void transform_rows(Elem *v, SquareJob job, const TileRows *pairs, Twiddles tables) {
     EACH_ROUND(round, square_first_rounds) {
         if (!square_first_has_unit(round)) continue;
         uint unit = opaque(square_first_unit(round));
@@ -106,7 +121,7 @@ FN void transform_rows(Elem *v, SquareJob job, const uint2 *pairs, Twiddles tabl
     }
 }
 
-FN void store_rows(const Elem *v, SquareJob job, const uint2 *pairs, Twiddles tables) {
+FN void store_rows(const Elem *v, SquareJob job, const TileRows *pairs, Twiddles tables) {
     EACH_ROUND(round, square_first_rounds) {
         if (!square_first_has_unit(round)) continue;
         Elem u[square_first_radix];
@@ -159,14 +174,15 @@ FN void square_within(Elem *v, SquareJob job, SquareSpace space, uint step, cons
     square_first_descend(v, space.work, tables.in);
     EACH_ROUND(round, square_last_rounds) {
         if (!square_last_has_unit(round)) continue;
-        uint tile = tile_at(step), unit = square_last_unit(round);
+        uint tile = tile_at(job, step), unit = square_last_unit(round);
+        if (mode != SQUARE && unit >= square_last_units) continue;  // the spectrum has no padding
         Elem u[square_last_values];
         Factor w[square_last_radix];
         square_last_take(u, v, round);
         square_last_inward(u, tables.in, round, w);
         EACH(i, square_last_values) u[i] = reduce(u[i]);
         if (mode == PREPARE) {
-            EACH(i, square_last_values) store(job.spectrum, spectrum_element(tile, unit, i), u[i]);
+            EACH(i, square_last_values) store(job.spectrum, spectrum_element(tile, unit, i), u[i], false);
             continue;
         }
         multiply_points(u, as_elem(w[1]), job, tile, unit, mode);
@@ -177,8 +193,8 @@ FN void square_within(Elem *v, SquareJob job, SquareSpace space, uint step, cons
 }
 
 FN void square_tile(SquareJob job, SquareSpace space, uint step, Mode mode) {
-    uint2 pairs[LANES];
-    EACH(lane, LANES) pairs[lane] = SETTLES ? space.row_pairs[step] : job.row_pairs[tile_at(step) * LANES + lane];
+    TileRows pairs[LANES];
+    EACH(lane, LANES) pairs[lane] = SETTLES ? space.tiles[step] : job.tiles[tile_at(job, step) * LANES + lane];
     Factor held[square_last_twiddles];
     square_last_hold(held, job.roots);
     Elem v[SQUARE_HELD];
@@ -193,46 +209,3 @@ FN void square_tile(SquareJob job, SquareSpace space, uint step, Mode mode) {
     if (mode != PREPARE) store_rows(v, job, pairs, tables.out);
     else if (SQUARE_WALK > 1) sync_group();  // before the next tile takes the shelf
 }
-
-#if SQUARE_PORTERS
-// What porters.cl asks of a pass.
-
-typedef struct {
-    Mode mode;
-    int steps;
-} SquareWalk;
-
-// The porters are a tile ahead of the crew and a tile behind, so the twiddles of SQUARE_TABLES tiles go round.
-#define TWIDDLES_AHEAD (SQUARE_TABLES - 2)
-
-FN bool square_loads(SquareWalk walk, int step) { return step < walk.steps; }
-FN bool square_stores(SquareWalk walk, int step) { return walk.mode != PREPARE; }
-
-FN void square_load_unit(Elem *u, SquareJob job, SquareSpace space, SquareWalk walk, int step, uint unit, bool again) {
-    uint2 rows = space.row_pairs[step];
-    load_row_unit(u, job, &rows, unit, again);
-}
-
-FN void square_transform_unit(Elem *u, SquareJob job, SquareSpace space, SquareWalk walk, int step, uint unit) {
-    transform_row_unit(u, tables_of(square_twiddles(job, space, step)).in, unit);
-}
-
-FN void square_store_unit(Elem *u, SquareJob job, SquareSpace space, SquareWalk walk, int step, uint unit) {
-    uint2 rows = space.row_pairs[step];
-    store_row_unit(u, job, &rows, tables_of(square_twiddles(job, space, step)).out, unit);
-}
-
-FN void square_muster(SquareJob job, SquareSpace space, SquareWalk walk) {
-    settle_twiddles(job, space, TWIDDLES_AHEAD);
-}
-
-FN void square_visit(SquareJob job, SquareSpace space, SquareWalk walk, int step, const Factor *held) {
-    Elem v[SQUARE_HELD];
-    EACH(i, SQUARE_HELD) v[i] = one();
-    OwnTwiddles ahead = square_twiddles(job, space, step + TWIDDLES_AHEAD);
-    uint entry = opaque(WORK_ITEM);
-    Factor twiddle = far_entries(job.roots.in, ahead)[min(entry, SQUARE_OWN - 1u)];  // it has the whole visit to come
-    square_within(v, job, space, step, held, walk.mode);
-    if (entry < SQUARE_OWN) ahead.near[entry] = twiddle;
-}
-#endif

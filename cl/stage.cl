@@ -14,7 +14,9 @@ enum {
 };
 
 FN uint STAGE(unit)(int round) { return WORK_ITEM + round * GROUP; }
-FN bool STAGE(has_unit)(int round) { return (round + 1) * GROUP <= UNITS || STAGE(unit)(round) < UNITS; }
+
+// In a PADDED stage the spare work-items transform spare positions, which costs less than telling them apart.
+FN bool STAGE(has_unit)(int round) { return PADDED || (round + 1) * GROUP <= UNITS || STAGE(unit)(round) < UNITS; }
 
 // For reading tables ahead, which idle work-items do too.
 FN uint STAGE(table_unit)(int round) { return opaque(min(STAGE(unit)(round), UNITS - 1u)); }
@@ -39,7 +41,7 @@ FN size_t STAGE(position)(uint unit, int i, bool outer) {
     return i == 0 ? start : start + (mirror ? RADIX * stride : 0) + i * (mirror ? -stride : stride);
 #else
     if (SKEW && outer) return (size_t)(unit / SPAN * (stride * RADIX) + unit % SPAN) + i * SPAN + 2 * i / RADIX * SKEW;
-    uint start = unit / SPAN * (SPAN * RADIX) + unit % SPAN;
+    uint start = IS_FIRST ? unit : unit / SPAN * (SPAN * RADIX) + unit % SPAN;
     return (size_t)(start + start / BLOCK * GAP) + i * stride;
 #endif
 #endif
@@ -150,20 +152,35 @@ FN void STAGE(sweep)(Elem *v, Twiddles tables, bool inward) {
 
 #if LANES == 1
 
+// A FOLDED unit's step is not a constant. Counted in bytes, and hidden, it takes one instruction a value and not three.
+FN void STAGE(locate)(local Slice **at, local Slice *shelf, uint unit, bool outer) {
+    EACH(i, STAGE(values)) at[i] = shelf + STAGE(position)(unit, i, outer);
+#if FOLDED
+    uint second = STAGE(position)(unit, 1, outer);
+    int step = opaque((STAGE(position)(unit, 2, outer) - second) * sizeof(Slice));
+    EACH(i, RADIX - 1) at[i + 1] = (local Slice *)((local char *)(shelf + second) + i * step);
+#endif
+}
+
 // One turn's slices of a unit's values, to or from their positions in local memory.
 FN void STAGE(write_unit)(const Elem *values, local Slice *shelf, uint unit, int turn, bool outer) {
+    local Slice *at[STAGE(values)];
+    STAGE(locate)(at, shelf, unit, outer);
     EACH(n, STAGE(values) * SLICES_A_TURN) {
         int i = n / SLICES_A_TURN, s = n % SLICES_A_TURN;
-        shelf[s * POSITIONS + STAGE(position)(unit, i, outer)] = slice_of(values[i], turn * SLICES_A_TURN + s);
+        at[i][s * POSITIONS] = slice_of(values[i], turn * SLICES_A_TURN + s);
     }
 }
 
 // An idle work-item takes zeros, so that the compiler need not preserve its stale values.
-FN void STAGE(read_unit)(Elem *values, local const Slice *shelf, uint unit, bool busy, int turn, bool outer) {
+FN void STAGE(read_unit)(Elem *values, local Slice *shelf, uint unit, bool busy, int turn, bool outer) {
     Slice slices[STAGE(values) * SLICES_A_TURN];
     EACH(n, STAGE(values) * SLICES_A_TURN) slices[n] = 0;
-    if (busy) EACH(n, STAGE(values) * SLICES_A_TURN)
-        slices[n] = shelf[n % SLICES_A_TURN * POSITIONS + STAGE(position)(unit, n / SLICES_A_TURN, outer)];
+    if (busy) {
+        local Slice *at[STAGE(values)];
+        STAGE(locate)(at, shelf, unit, outer);
+        EACH(n, STAGE(values) * SLICES_A_TURN) slices[n] = at[n / SLICES_A_TURN][n % SLICES_A_TURN * POSITIONS];
+    }
     EACH(n, STAGE(values) * SLICES_A_TURN) {
         int i = n / SLICES_A_TURN;
         values[i] = with_slice(values[i], turn * SLICES_A_TURN + n % SLICES_A_TURN, slices[n]);
@@ -177,7 +194,7 @@ FN void STAGE(write)(const Elem *v, local Slice *shelf, int turn, bool outer) {
     }
 }
 
-FN void STAGE(read)(Elem *v, local const Slice *shelf, int turn, bool outer) {
+FN void STAGE(read)(Elem *v, local Slice *shelf, int turn, bool outer) {
     EACH(round, ROUNDS) {
         uint unit = opaque(STAGE(unit)(round));
         STAGE(read_unit)(v + STAGE(index)(round, 0), shelf, unit, STAGE(has_unit)(round), turn, outer);
@@ -199,6 +216,8 @@ FN void STAGE(exchange)(Elem *v, Workspace space, bool inward) {
     local Slice *shelf = space.shelf;
     bool both_sides = !(IS_FIRST && space.has_porters);  // or the porters take the first stage's side
     if (SKEW && IS_FIRST != inward) sync_warp();
+    if (space.has_porters && inward && IS_FIRST) await_leaders(GROUP);
+    if (space.has_porters && inward && !IS_FIRST) release_followers(GROUP);
     EACH(turn, TURNS) {
         if (turn > 0) STAGE(sync)();
         if (!inward) NEXT(write)(v, shelf, turn, true);

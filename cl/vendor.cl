@@ -36,15 +36,48 @@ FN void sync_group(void) {
 #define sync_roles(number, items) sync_group()  // so there the work-items must not part
 #endif
 
-// Tells the assembler that a condition does not split a warp, which spares it code for that case.
-FN bool same_in_warp(bool condition) {
+// Warps that start a tile together all wait for local memory at once, and then all compute. So in a large `crew`,
+// the followers start only when the LEADERS, a warp for each scheduler, have computed a stage. It only saves time.
+#define LEADERS 128
+
+FN void await_leaders(int crew) {
 #if NVIDIA
-    uint first;
-    __asm__ volatile("shfl.sync.idx.b32 %0, %1, 0, 31, 0xffffffff;" : "=r"(first) : "r"((uint)condition));
-    return first;
-#else
-    return condition;
+    if (crew >= 2 * LEADERS)
+        __asm__ volatile("{.reg .pred follows; setp.ge.u32 follows, %0, %1; @follows bar.sync 3, %2;}" ::"r"(WORK_ITEM),
+                         "n"(LEADERS), "r"(crew)
+                         : "memory");
 #endif
+}
+
+FN void release_followers(int crew) {
+#if NVIDIA
+    if (crew >= 2 * LEADERS)
+        __asm__ volatile("{.reg .pred leads; setp.lt.u32 leads, %0, %1; @leads bar.arrive 3, %2;}" ::"r"(WORK_ITEM),
+                         "n"(LEADERS), "r"(crew)
+                         : "memory");
+#endif
+}
+
+// Tells the assembler that a value is the same throughout a warp, which spares it registers, and code for a split.
+FN uint same_in_warp(uint value) {
+#if NVIDIA
+    __asm__ volatile("shfl.sync.idx.b32 %0, %0, 0, 31, 0xffffffff;" : "+r"(value));
+#endif
+    return value;
+}
+
+// How long the cache takes over an atomic operation that changes nothing. It answers from the address's own half.
+FN uint round_trip_ticks(global uint *address) {
+    uint before = 0, after = 0;
+#if NVIDIA
+    // The test makes the second reading of the clock wait for the answer.
+    __asm__ volatile("{.reg .u32 found; .reg .pred p; mov.u32 %0, %%clock; atom.global.or.b32 found, [%2], 0;"
+                     "setp.ne.u32 p, found, 0x12345; mov.u32 %1, 0; @p mov.u32 %1, %%clock;}"
+                     : "=r"(before), "=r"(after)
+                     : "l"(address)
+                     : "memory");
+#endif
+    return after - before;
 }
 
 // Orders local memory within each aligned set of 32 work-items.
@@ -63,8 +96,9 @@ FN void sync_warp(void) {
 // Hides a value's origin, so that the compiler computes what depends on it again instead of spilling it.
 #if NVIDIA
 FN uint opaque(uint value) {
-    // It must be hidden from the assembler too, which cannot know that this adds zero.
-    __asm__ volatile("{.reg .u32 unit; mov.u32 unit, %%smid; shr.u32 unit, unit, 16; add.u32 %0, %0, unit;}"
+    // It must be hidden from the assembler too, which cannot know that some lane is active.
+    __asm__ volatile("{.reg .u32 lanes; .reg .pred none; activemask.b32 lanes; setp.eq.u32 none, lanes, 0;"
+                     "selp.u32 %0, 0, %0, none;}"
                      : "+r"(value));
     return value;
 }
@@ -87,19 +121,12 @@ FN void complete_before_next(WIDE(uint) *result) {
 #endif
 }
 
-#if KEPT_SIXTEENTHS < 16
-// Data that outgrows the second-level cache would all be gone by the next pass, so a share of it is pinned there.
-FN ulong pin_a_share(void) {
+#if PINS
+// Data that outgrows the second-level cache would all be gone by the next pass, so some of it is pinned there.
+FN ulong eviction(bool pinned) {
     ulong policy;
-    __asm__("createpolicy.fractional.L2::evict_last.L2::evict_first.b64 %0, %1;"
-            : "=l"(policy)
-            : "f"(KEPT_SIXTEENTHS / 16.0f));
-    return policy;
-}
-
-FN ulong unpin(void) {
-    ulong policy;
-    __asm__("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
+    if (pinned) __asm__("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(policy));
+    else __asm__("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
     return policy;
 }
 #endif
@@ -109,10 +136,10 @@ FN ulong unpin(void) {
 FN ulong2 stream_in16(global const ulong2 *from) {
 #if NVIDIA
     ulong x, y;
-#if KEPT_SIXTEENTHS < 16
+#if PINS && CARRY_LINES > 1  // otherwise four groups read each cache line, which must outlast the first
     __asm__ volatile("ld.relaxed.gpu.global.L2::cache_hint.L2::128B.v2.u64 {%0, %1}, [%2], %3;"
                      : "=l"(x), "=l"(y)
-                     : "l"(from), "l"(unpin()));
+                     : "l"(from), "l"(eviction(false)));
 #elif NVIDIA >= 80
     __asm__ volatile("ld.relaxed.gpu.global.L2::128B.v2.u64 {%0, %1}, [%2];" : "=l"(x), "=l"(y) : "l"(from));
 #else
@@ -125,10 +152,10 @@ FN ulong2 stream_in16(global const ulong2 *from) {
 }
 
 // Another group of a resident launch may be reading. It sees all 16 bytes or none, from sm_70 on.
-FN void stream_out16(global ulong2 *to, ulong2 value) {
-#if KEPT_SIXTEENTHS < 16
+FN void stream_out16(global ulong2 *to, ulong2 value, bool pinned) {
+#if PINS
     __asm__ volatile("st.relaxed.gpu.global.L2::cache_hint.v2.u64 [%0], {%1, %2}, %3;" ::"l"(to), "l"(value.x),
-                     "l"(value.y), "l"(pin_a_share())
+                     "l"(value.y), "l"(eviction(pinned))
                      : "memory");
 #elif NVIDIA && RESIDENT
     __asm__ volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(to), "l"(value.x), "l"(value.y) : "memory");

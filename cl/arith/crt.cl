@@ -19,8 +19,8 @@ FN Elem load(global const Elem *data, size_t index) {
     return (Elem){{big.x, big.y}, {small.x, small.y}};
 }
 
-FN void store(global Elem *data, size_t index, Elem a) {
-    stream_out16((global ulong2 *)data + index, (ulong2)(a.big.re, a.big.im));
+FN void store(global Elem *data, size_t index, Elem a, bool pinned) {
+    stream_out16((global ulong2 *)data + index, (ulong2)(a.big.re, a.big.im), pinned);
     stream_out8((global ulong *)data + 2 * PLANE + index, as_ulong((uint2)(a.small.re, a.small.im)));
 }
 

@@ -40,6 +40,8 @@ FN Integer carry_of(RunningCarry carry, Row row, Column column) { return carry; 
 FN RunningCarry running(Integer carry, Row row, Column column) { return carry; }
 FN Integer integer_of(Word word, Row row, Column column) { return word; }
 FN Word word_of(Integer value, Row row, Column column) { return value; }
+FN StoredWord stashed(Word word) { return word; }
+FN Word unstashed(StoredWord word) { return word; }
 
 // Returns the balanced digit of low + high * 2^61, and leaves the rest in `carry`.
 FN Word split(long low, int high, RunningCarry *carry, Row row, Column column, Column next) {

@@ -24,11 +24,11 @@ FN Elem load(global const Elem *data, size_t index) {
 #endif
 }
 
-FN void store(global Elem *data, size_t index, Elem a) {
+FN void store(global Elem *data, size_t index, Elem a, bool pinned) {
 #if LANES > 1
     data[index] = a;
 #else
-    stream_out16((global ulong2 *)data + index, as_ulong2((double2)(a.re, a.im)));
+    stream_out16((global ulong2 *)data + index, as_ulong2((double2)(a.re, a.im)), pinned);
 #endif
 }
 

@@ -55,6 +55,10 @@ FN Integer integer_of(Word word, Row row, Column column) { return carry_of(word 
 
 FN Word word_of(Integer value, Row row, Column column) { return running(value, row, column) - grid(row, column); }
 
+// A digit of 21 bits or fewer, even with another bit subtracted, lies wholly in the high half of its double.
+FN StoredWord stashed(Word word) { return BITS_AS(int, high_half(word)); }
+FN Word unstashed(StoredWord word) { return from_high_half(word); }
+
 // Returns the balanced digit of `value`, and leaves the rest in `carry`.
 FN Word split(Word value, RunningCarry *carry, Row row, Column column, Column next) {
     *carry = fma(value, (Scalar)column.inverse_scale, grid(row, next));

@@ -18,7 +18,7 @@ Constants = Mapping[str, int | str]
 
 def program_source(plan: Plan) -> str:
     twiddles = TwiddleLayout(plan)
-    parts = [_defined(_plan_constants(plan, twiddles)), _file("base.cl"), _file("vendor.cl")]
+    parts = [_defined(_plan_constants(plan, twiddles)), *map(_file, ["base.cl", "vendor.cl", "layout.cl"])]
     parts += [_file(header) for header in ARITHMETICS[plan.arithmetic].HEADERS]
     radices = {*plan.carry.radices, *plan.square.radices, plan.middle}
     parts += [_dft(plan, radix) for radix in sorted({part for radix in radices for part in _parts_of(radix)})]
@@ -28,9 +28,12 @@ def program_source(plan: Plan) -> str:
     if plan.middle > 1:
         parts += _stages(plan, "middle", Tile((plan.middle,), 1, 1), [StageTwiddles(0, ABSENT, plan.middle)])
         parts.append(_file("middle_pass.cl"))
-    parts += [_file("square_tile.cl"), _porters(plan, "square", plan.square), _file("square_pass.cl")]
+    parts += map(_file, ["square_tile.cl", "square_walk.cl"])
+    parts += [_porters(plan, "square", plan.square), _file("square_pass.cl")]
     parts += map(_file, ["runs.cl", "carries.cl", "carry_tile.cl", "carry_walk.cl"])
     parts += [_porters(plan, "carry", plan.carry), *map(_file, ["carry_pass.cl", "words.cl", "sum64.cl"])]
+    if plan.halves:
+        parts.append(_file("halves.cl"))
     if plan.resident:
         parts.append(_file("resident.cl"))
     return "".join(parts)
@@ -74,11 +77,14 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
         "PLANE": plan.elements,
         "ROW_BLOCK": plan.row_block,
         "COLUMN_BLOCK": plan.column_block,
+        "BAND_PITCH": plan.band_pitch,
+        "HALVES": plan.halves,
         "LANES": plan.lanes,
         "CARRY_LINES": plan.carry.lines,
         "WALK": plan.walk,
         "WAITS": plan.waits,
         "RESIDENT": plan.resident,
+        "SWAPS_WARPS": plan.swaps_warps,
         "AWAITED_QUARTERS": plan.awaited_quarters,
         "SQUARE_TILES": plan.square_tiles,
         "SQUARE_GROUPS": plan.square_groups,
@@ -86,7 +92,7 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
         "SQUARE_TABLES": plan.square_tables,
         "NEAR_ASIDE": plan.near_aside,
         "EARLY_WEIGHTS": plan.has_spare_registers(plan.carry),
-        "KEPT_SIXTEENTHS": plan.kept_sixteenths,
+        "PINS": plan.pins,
         "NEAR_TABLES": plan.near_tables,
         "SQUARE_LAST_ROOTS": f"ROOTS{plan.square.radices[-1]}",
         "CARRY_ROOTS": twiddles.carry_start,
@@ -177,8 +183,9 @@ def _stages(plan: Plan, name: str, tile: Tile, twiddles: list[StageTwiddles]) ->
                 "SPAN": tile.stride(stage) * tile.lines,
                 "BLOCK": tile.block,
                 "GAP": tile.gap,
-                "POSITIONS": tile.positions,
+                "POSITIONS": plan.shelf_positions(tile),
                 "GROUP": tile.group,
+                "PADDED": plan.is_padded(tile) and stage > 0,
                 "UNITS": tile.units(stage),
                 "ROUNDS": tile.rounds(stage),
                 "PREFIXES": tile.prefixes(stage),

@@ -30,6 +30,7 @@ _CARRY_PARAMETERS = 9  # of cl/carry_pass.cl; a kernel's own follow them
 _NO_TARGET = np.array([2**32 - 1, 0], np.uint32)
 _LUCAS_BATCH = 4096
 _RESIDENT_WORDS = 2**29  # of work in a resident launch: some milliseconds, well within a desktop driver's limit
+_PORTERS_WORDS = 2**31  # only cards with fast FP64 have them
 _RESIDENT_STEPS = 1000
 
 
@@ -58,6 +59,7 @@ class OpenCLEngine:
         self._names = naturals()
         self._prepared: Reg | None = None  # whose spectrum is at hand
         self._resident_steps = 0
+        self._sorted_tiles: dict[Buffer, Buffer] = {}
         self._open(device)
 
     @_driver_errors
@@ -71,13 +73,9 @@ class OpenCLEngine:
         product_columns, register_columns = (
             stream.uniform_table(weights.column_table(plan, exponent, of_product=which)) for which in (True, False)
         )
-        row_pairs, places, previous_places = (
-            stream.table(indices.astype(np.uint32))
-            for indices in (
-                layout.row_offsets(plan, layout.paired_rows(plan)),
-                layout.places(plan),
-                layout.previous_places(plan),
-            )
+        self._tiles, places, previous_places = (
+            stream.table(indices(plan).astype(np.uint32))
+            for indices in (layout.tile_rows, layout.places, layout.previous_places)
         )
 
         run_count = plan.words // (2 * plan.carry.lines)
@@ -87,12 +85,12 @@ class OpenCLEngine:
         self._spectrum = stream.allocate(plan.register_bytes)
         self._transfer = Transfer(stream, exponent)
         self._worst_errors = stream.table(np.zeros(ERROR_SLOTS, np.uint32))
-        self._counts = stream.table(np.zeros(3, np.uint32))  # of cl/resident.cl
+        self._counts = stream.table(np.zeros(5, np.uint32))  # of cl/resident.cl
         self._targets = stream.allocate(8 * _RESIDENT_STEPS)
 
         def square_kernel(name: str) -> Launch:
             launch = Launch(stream, name, plan.square_groups, plan.items(plan.square), plan.square)
-            return launch.set(roots_in, roots_out, row_pairs, self._spectrum, start=1)
+            return launch.set(roots_in, roots_out, self._tiles, self._spectrum, start=1)
 
         def carry_kernel(
             name: str, groups: int, items: int, columns: object, handed_on: Buffer, *own: object
@@ -128,8 +126,7 @@ class OpenCLEngine:
                 carry_kernel("from_words", plan.carry_groups, group, product_columns, mailboxes, plan.walk)
             )
         if plan.resident:
-            items = max(plan.items(plan.carry), plan.items(plan.square))
-            own = (row_pairs, self._counts, self._targets)
+            items, own = plan.resident_items, (self._tiles, self._counts, self._targets)
             self._square_many = carry_kernel("square_many", plan.resident, items, product_columns, mailboxes, *own)
         else:
             self._square = square_kernel("square_pass")
@@ -243,9 +240,24 @@ class OpenCLEngine:
         data = self._written(reg)
         return [launch.set(data) for launch in (*self._before, product, *self._after)]
 
+    def _tiles_by_half(self, data: Buffer) -> Buffer:
+        """The table of tiles in the order that suits this register's place in memory; see cl/halves.cl."""
+        if data not in self._sorted_tiles:
+            plan, stream = self.plan, self._stream
+            halves = np.empty(plan.square_tiles, np.uint64)
+            found = stream.allocate(halves.nbytes)
+            Launch(stream, "find_halves", 1, 1).set(data, self._tiles, found)()
+            order = layout.tiles_by_half(plan, stream.read(found, halves).view(np.int64))
+            self._sorted_tiles[data] = stream.table(layout.tile_rows(plan)[order].astype(np.uint32))
+        return self._sorted_tiles[data]
+
     def _square_resident(self, reg: Reg, count: int, targets: NDArray[np.uint32] | None) -> None:
-        limit = max(1, min(_RESIDENT_STEPS, _RESIDENT_WORDS // self.plan.words))
-        self._square_many.set(self._written(reg))
+        words = _PORTERS_WORDS if self.plan.carry.porters else _RESIDENT_WORDS
+        limit = max(1, min(_RESIDENT_STEPS, words // self.plan.words))
+        data = self._written(reg)
+        self._square_many.set(data)
+        if self.plan.halves:
+            self._square_many.set(self._tiles_by_half(data), start=_CARRY_PARAMETERS)
         for done in range(0, count, limit):
             steps = min(limit, count - done)
             if targets is not None:

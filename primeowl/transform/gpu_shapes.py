@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from primeowl.transform import occupancy
-from primeowl.transform.plan import Plan
+from primeowl.transform.plan import FULL_GROUP, Plan
 from primeowl.transform.target import Path, Target, nvidia_capability
 from primeowl.transform.tile import Tile
 
@@ -15,9 +15,11 @@ _TURNS = {"fp64": (1, 2, 4), "int": (1, 3, 6)}
 _MOST_RESIDENT_TILES = 1200  # beyond this the time between launches hardly counts
 _FIRST_WITH_PORTERS = 2
 _PORTERS = 128  # for two units each; more are slower
-_PORTERS_GROUP, _PORTERS_REGISTERS = 384, 168  # crew and porters together fill a multiprocessor's registers
+_PORTERS_REGISTERS = 168  # in a FULL_GROUP
 _CREWS = range(128, 289)  # a smaller one leaves a scheduler idle, and a larger leaves too few porters
 _SMALLEST_WITH_PORTERS = 15 << 17  # words; below this a pass is too short to repay their start
+_H100_MEMORY_BYTES, _H100_CACHE_BYTES = 80 << 30, 50 << 20
+_LARGEST_IN_HALVES = 128 << 20  # bytes; the next size would be padded to twice this, and measures slower
 _LARGEST_RESIDENT_INT = 1 << 19  # words; both passes of the integer arithmetic overflow the instruction cache
 
 
@@ -113,7 +115,7 @@ def _with_porters(plain: Plan, target: Target) -> Iterator[Plan]:
 
     def lone(tile: Tile, tiles: int) -> tuple[Tile, int] | None:
         crew = math.ceil(tile.units(tile.last) / occupancy.WARP) * occupancy.WARP
-        tile = replace(tile, group=crew, porters=min(_PORTERS, _PORTERS_GROUP - crew), registers=_PORTERS_REGISTERS)
+        tile = replace(tile, group=crew, porters=min(_PORTERS, FULL_GROUP - crew), registers=_PORTERS_REGISTERS)
         walk = math.ceil(tiles / target.compute_units)
         # A crew has no barrier of its own, so its one exchange must stay within warps.
         fits = tile.block == occupancy.FULL_VALUES["fp64"] and tile.last == 2 and tile.within_warp(1)
@@ -128,7 +130,16 @@ def _with_porters(plain: Plan, target: Target) -> Iterator[Plan]:
             return
         yield plan
         if square := lone(plain.square, plain.square_tiles):
-            yield replace(plan, square=square[0], square_stint=square[1], resident=target.compute_units)
+            plan = replace(plan, square=square[0], square_stint=square[1], resident=target.compute_units)
+            if _gains_by_halves(plan, target):
+                yield replace(plan, halves=True)
+            yield plan
+
+
+def _gains_by_halves(plan: Plan, target: Target) -> bool:
+    """Hopper cards with more memory than an H100 have other caches."""
+    is_h100 = plan.nvidia == 90 and target.memory_bytes <= _H100_MEMORY_BYTES
+    return is_h100 and _H100_CACHE_BYTES < plan.data_bytes <= _LARGEST_IN_HALVES
 
 
 def _with_layout(shape: Plan) -> Plan:

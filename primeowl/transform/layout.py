@@ -1,9 +1,11 @@
-"""Where a plan keeps each row and column; the Python side of cl/base.cl and cl/runs.cl."""
+"""Where a plan keeps each row and column; the Python side of cl/layout.cl and cl/runs.cl."""
 
 import numpy as np
 
 from primeowl.transform.plan import Plan
 from primeowl.transform.tile import Indices
+
+_HALF_BIT = 0x100
 
 
 def slot_rows(plan: Plan) -> Indices:
@@ -25,13 +27,35 @@ def paired_rows(plan: Plan) -> Indices:
     return np.pad(pairs, ((0, -len(pairs) % plan.lanes), (0, 0)), mode="edge")
 
 
-def row_offsets(plan: Plan, frequencies: Indices) -> Indices:
-    """The first element of each row of the square pass."""
-    part, row = np.divmod(frequencies, plan.rows)
-    block, within = np.divmod(np.argsort(slot_rows(plan))[row], plan.row_block)
-    first_column = block * (plan.columns // plan.lanes) + part * plan.square.length
-    offsets: Indices = first_column * plan.row_block + within * plan.column_block
+def tile_rows(plan: Plan) -> Indices:
+    """The TileRows of cl/square_tile.cl."""
+    part, row = np.divmod(paired_rows(plan), plan.rows)
+    offsets = _row_offset(plan, np.argsort(slot_rows(plan))[row]) + part * plan.square.length * plan.row_block
+    first, mirror = offsets.T
+    stored, alone = mirror.copy(), first == mirror
+    stored[alone] = _row_offset(plan, plan.rows + np.unique(first[alone], return_inverse=True)[1])
+    return np.stack([first, mirror, stored, np.arange(len(first))], axis=-1)
+
+
+def _row_offset(plan: Plan, slots: Indices) -> Indices:
+    band, within = np.divmod(slots, plan.row_block)
+    which = band % 2 * plan.halves
+    offsets: Indices = (band - which) * plan.band_pitch + which * _HALF_BIT + within * plan.column_block
     return offsets
+
+
+def tiles_by_half(plan: Plan, halves: Indices) -> Indices:
+    """An order of the tiles that gives even groups those of half 0, and odd groups the others, as far as they go."""
+
+    def inward(items: Indices, half: Indices) -> Indices:
+        return np.concatenate([items[half == 0], items[half != 0][::-1]])
+
+    places = np.arange(plan.square_tiles)
+    # The first band has a tile more. With that last, the tiles that share cache lines start together.
+    tiles = np.roll(places, -1)
+    order = np.empty_like(places)
+    order[inward(places, places % plan.square_groups % 2)] = inward(tiles, halves[tiles])
+    return order
 
 
 def place_rows(plan: Plan) -> Indices:

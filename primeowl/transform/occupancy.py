@@ -82,18 +82,18 @@ def register_limit(plan: Plan, tile: Tile, target: Target) -> int:
 
 def estimate(plan: Plan, target: Target) -> float:
     """Microseconds a squaring, on a Hopper card with the target's number of multiprocessors."""
-    total = 2 + plan.resident / 200 + plan.register_bytes / 1e7 if plan.resident else 8.0
+    total = 2 + plan.resident / 200 + plan.data_bytes / 1e7 if plan.resident else 8.0
     for tile in (plan.carry, plan.square):
         total += _porters_estimate(plan, tile) if tile.porters else _pass_estimate(plan, tile, target)
     if not plan.waits:
         total *= 1 + 0.3 / plan.walk
     if plan.middle > 1:
-        total += plan.register_bytes / (2000 if plan.arithmetic == "int" else 4500) / target.compute_units
+        total += plan.data_bytes / (2000 if plan.arithmetic == "int" else 4500) / target.compute_units
     return total
 
 
 def _uncached(plan: Plan) -> float:
-    return min(max(plan.register_bytes / _CACHED_BYTES - 1, 0), 1)
+    return min(max(plan.data_bytes / _CACHED_BYTES - 1, 0), 1)
 
 
 def _porters_estimate(plan: Plan, tile: Tile) -> float:

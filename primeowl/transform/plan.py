@@ -10,11 +10,13 @@ from primeowl.transform.tile import Tile
 
 ELEMENT_BYTES = {"fp64": 16, "int": 24}
 _FACTOR_BYTES = {"fp64": 16, "int": 48}
-_ROW_BYTES = 32
+_ROW_BYTES, _TILE_ROWS_BYTES = 32, 16
 _SMALL_BUFFER_BYTES = 1 << 18
-_HOPPER_KEPT_BYTES = 12 << 20
+_HOPPER_PINNED_BYTES = 12 << 20
 _TABLES_WITH_PORTERS = 4  # for the tile that leaves, the crew's, the one that comes, and the next
 _LARGEST_EAGER = 1 << 17  # words
+_UNEVEN_CREWS = (160, 192)
+FULL_GROUP = 384  # work-items, crew and porters, that fill a multiprocessor's registers
 ERROR_SLOTS = 1024  # over which the kernels spread their reports of round-off
 PLAIN_GROUP = 64  # work-items in a group of the kernels that use no local memory
 
@@ -43,6 +45,7 @@ class Plan:
     row_block: int = 1
     column_block: int = 1
     fold_rows: bool = False  # store each row beside its mirror
+    halves: bool = False  # each row lies in one half of the H100's cache; see cl/halves.cl
     narrow_carries: bool = False  # 32 bits between tiles
     near_tables: bool = False  # a tile's own twiddles and weights wait in local memory
     resident: int = 0  # groups that stay on the device for many squarings in one launch; 0 for a launch a pass
@@ -61,9 +64,21 @@ class Plan:
         return 2 * self.rows * self.columns
 
     @property
+    def band_pitch(self) -> int:
+        """From one row of blocks to the next, in whole vectors; see cl/layout.cl."""
+        size = self.row_block * self.columns // self.lanes
+        return 1 << (size - 1).bit_length() if self.halves else size
+
+    @property
     def elements(self) -> int:
-        """In a register: slightly more than the data, since a spectrum holds a row that is its own mirror twice."""
-        return self.square_tiles * self.lanes * self.square.size
+        """In a register. A row that is its own mirror is twice in a spectrum, and the data has a spare for it."""
+        together = 2 if self.halves else 1
+        bands = together * math.ceil((self.rows + self._own_mirrors) / self.row_block / together)
+        return self.lanes * max(bands * self.band_pitch, self.square_tiles * self.square.size)
+
+    @property
+    def data_bytes(self) -> int:
+        return self.words // 2 * ELEMENT_BYTES[self.arithmetic]
 
     @property
     def register_bytes(self) -> int:
@@ -102,12 +117,11 @@ class Plan:
         return nvidia_capability(self.architecture)
 
     @property
-    def kept_sixteenths(self) -> int:
-        """The share of the data that may stay in the second-level cache from one pass to the next."""
-        if self.arithmetic != "fp64" or self.nvidia != 90:
-            return 16
-        share = _HOPPER_KEPT_BYTES / self.register_bytes
-        return round(16 * share) if 0.16 < share < 0.4 else 16  # smaller data fits, and larger data gains nothing
+    def pins(self) -> int:
+        """Of the carry pass's last butterflies, the outputs that stay in the second-level cache for the square pass."""
+        share = _HOPPER_PINNED_BYTES / self.data_bytes
+        wanted = self.nvidia == 90 and self.square.porters and share < 0.4  # smaller data fits
+        return round(share * self.carry.radices[0]) if wanted else 0
 
     @property
     def awaited_quarters(self) -> int:
@@ -152,14 +166,18 @@ class Plan:
 
     @property
     def mailboxes(self) -> int:
-        """For the carries between groups. A resident launch may take two sets in turn."""
-        return self.rows * self.lanes * self.carry_groups * (2 if self.resident else 1)
+        """For the carries between groups. Without porters, a resident launch takes two sets in turn."""
+        return self.rows * self.lanes * self.carry_groups * (2 if self.resident and not self.carry.porters else 1)
+
+    @property
+    def _own_mirrors(self) -> int:
+        """Rows of the square pass that are their own mirrors."""
+        return math.gcd(self.mirror - 1, self.rows * self.middle)
 
     @property
     def square_tiles(self) -> int:
         """One for each row and its mirror, and for each row that is its own; a CPU takes them `lanes` at a time."""
-        rows = self.rows * self.middle
-        return math.ceil((rows + math.gcd(self.mirror - 1, rows)) // 2 / self.lanes)
+        return math.ceil((self.rows * self.middle + self._own_mirrors) // 2 / self.lanes)
 
     @property
     def square_groups(self) -> int:
@@ -182,6 +200,16 @@ class Plan:
         """In a group that walks through tiles."""
         return tile.group + self.porters(tile)
 
+    @property
+    def swaps_warps(self) -> bool:
+        """See cl/base.cl."""
+        tiles = (self.carry, self.square)
+        return bool(self.resident) and any(self.porters(tile) and tile.group in _UNEVEN_CREWS for tile in tiles)
+
+    @property
+    def resident_items(self) -> int:
+        return FULL_GROUP if self.swaps_warps else max(self.items(self.carry), self.items(self.square))
+
     def has_spare_registers(self, tile: Tile) -> bool:
         """Whether a work-item can read its last stage's tables as the tile starts."""
         crowded = tile is self.carry and (self.walk > 1 or tile.lines == 1)
@@ -195,8 +223,15 @@ class Plan:
         carry = self.carry
         return min(8 - carry.lines, carry.radices[1] * carry.gap) if self.fold_rows and carry.porters else 0
 
+    def is_padded(self, tile: Tile) -> bool:
+        """Whether spare work-items transform spare positions. In the carry pass they would touch carries too."""
+        return tile is self.square and tile.porters > 0
+
+    def shelf_positions(self, tile: Tile) -> int:
+        return tile.group * (tile.block + tile.gap) if self.is_padded(tile) else tile.positions
+
     def shelf_bytes(self, tile: Tile) -> int:
-        return tile.positions * ELEMENT_BYTES[self.arithmetic] // self.turns
+        return self.shelf_positions(tile) * ELEMENT_BYTES[self.arithmetic] // self.turns
 
     def _own_twiddles(self, tile: Tile) -> int:
         """At most this many entries are in one tile's table."""
@@ -212,18 +247,21 @@ class Plan:
         if not tile.porters:
             return self.shelf_bytes(tile)
         if tile is self.square:
-            return 2 * self.shelf_bytes(tile) + self._near_twiddle_bytes(tile)
+            shelf = max(self.shelf_bytes(tile), self.shelf_bytes(self.carry) if self.resident else 0)
+            return 2 * shelf + self._near_twiddle_bytes(tile)
         aside = 2 * tile.size * self.word_bytes if self.near_aside else 0
-        return 2 * self.shelf_bytes(tile) + _ROW_BYTES * (tile.units(tile.last) + self.walk) + aside
+        return 2 * self.shelf_bytes(tile) + self.carry_bytes * self.rows + aside
 
     def tile_local_bytes(self, tile: Tile) -> int:
         """At most this much local memory serves the pass of `carry` or of `square`."""
         size = self.room_bytes(tile) + 128
-        if tile is self.carry or not tile.porters:
-            size += self._near_twiddle_bytes(tile)
-        if tile is self.carry and self.near_tables and self.walk > 1:
+        if tile is self.square:
+            return size + _TILE_ROWS_BYTES * self.square_walk + (0 if tile.porters else self._near_twiddle_bytes(tile))
+        if tile.porters:
+            size += _ROW_BYTES * (tile.units(tile.last) + self.walk)
+        elif self.near_tables and self.walk > 1:
             size += self.carry_bytes * self.rows
-        return size
+        return size + self._near_twiddle_bytes(tile)
 
     @property
     def local_bytes(self) -> int:
@@ -254,6 +292,7 @@ class Plan:
         flags = {
             "o": self.carry.porters > 0,
             "f": self.fold_rows,
+            "h": self.halves,
             "n": self.narrow_carries,
             "l": self.near_tables,
             "i": self.arithmetic == "int",

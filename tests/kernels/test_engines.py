@@ -10,6 +10,7 @@ import pytest
 from primeowl.engine.gmp import GmpEngine
 from primeowl.engine.opencl import OpenCLEngine
 from primeowl.errors import DeviceError
+from primeowl.transform import layout
 from primeowl.transform.plan import Plan
 from primeowl.transform.target import Path
 from primeowl.transform.tile import Tile
@@ -167,6 +168,16 @@ RESIDENT = [alone(shared(arithmetic, (4, 4, 2), 2, near_tables=True)) for arithm
 
 @pytest.mark.parametrize("plan", RESIDENT, ids=lambda plan: plan.arithmetic)
 def test_stamps_leave_a_resident_launchs_values_alone(intel, plan):
+    assert wrong_steps(OpenCLEngine(intel, plan, plan.max_exponent())) == []
+
+
+def test_a_resident_launch_takes_the_tiles_in_any_order(intel, monkeypatch):
+    options = {"row_block": 4, "column_block": 2, "fold_rows": True, "near_tables": True, "halves": True}
+    plan, by_half = alone(shared("fp64", (4, 4, 2), 2, (3, 8, 4), **options)), layout.tiles_by_half
+    guesses = np.random.default_rng(1)
+    monkeypatch.setattr(
+        layout, "tiles_by_half", lambda plan, found: by_half(plan, guesses.integers(2, size=len(found)))
+    )
     assert wrong_steps(OpenCLEngine(intel, plan, plan.max_exponent())) == []
 
 

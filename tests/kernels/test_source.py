@@ -43,4 +43,5 @@ def test_nvidias_path_compiles(architecture, arithmetic, exponent):
     assembly = compiled(architecture, arithmetic, Path.VENDOR, *options, exponent=exponent)
     assert ".entry square_many" in assembly
     assert ("bar.sync 1," in assembly) == ("bar.sync 2," in assembly) == (arithmetic == "fp64"), "a barrier a pass"
+    assert ("bar.sync 3," in assembly) == ("bar.arrive 3," in assembly) == (arithmetic == "fp64"), "a crew's leaders"
     assert ("evict_last" in assembly) == ("evict_first" in assembly) == (architecture == "sm_90")

@@ -74,6 +74,7 @@ def test_plans_with_porters_are_ones_that_the_kernels_can_run(target):
     assert with_porters
     for plan in with_porters:
         assert plan.walk > 1 and plan.turns == 1 and plan.near_tables
+        assert plan.max_exponent() <= 21 * plan.words  # or a stashed word would lose bits
         assert bool(plan.resident) == bool(plan.square.porters)
         for tile in (plan.carry, plan.square) if plan.resident else (plan.carry,):
             assert tile.last == 2 and tile.within_warp(1)  # a crew has no barrier of its own
@@ -81,8 +82,24 @@ def test_plans_with_porters_are_ones_that_the_kernels_can_run(target):
             assert plan.items(tile) * tile.registers <= 1 << 16
         if plan.resident:
             assert TwiddleLayout(plan).square_own <= plan.square.group  # the crew fetches one each
+            assert TwiddleLayout(plan).square_own <= plan.items(plan.carry)  # none fetches before that pass is over
             twiddle_bytes = 16 * plan.square_tables * TwiddleLayout(plan).square_own
-            assert plan.room_bytes(plan.square) == 2 * plan.shelf_bytes(plan.square) + twiddle_bytes
+            shelf_bytes = max(map(plan.shelf_bytes, (plan.carry, plan.square)))
+            assert plan.room_bytes(plan.square) == 2 * shelf_bytes + twiddle_bytes
+            assert plan.resident_items * plan.carry.registers <= 1 << 16
+        if plan.halves:  # offsets add up without carrying into the half's bit, and every rank has tiles
+            assert plan.square.stride(0).bit_count() == 1 and plan.carry.stride(0) % (2 * plan.row_block) == 0
+            assert plan.square_groups == plan.resident
+
+
+def test_halves_are_for_an_h100s_large_sizes_and_are_timed_against_the_plain_layout():
+    def plans(target, exponent):
+        return candidates(target, exponent, arithmetic="fp64", path=Path.VENDOR)
+
+    first, second, *_ = plans(H100, 150_000_001)
+    assert first.halves and second == replace(first, halves=False)
+    h200 = replace(H100, memory_bytes=140 << 30)
+    assert not any(plan.halves for plan in plans(h200, 150_000_001) + plans(H100, 77_936_863))
 
 
 def test_what_a_device_lacks_gives_no_plans():
