@@ -20,7 +20,7 @@
 
 // Warps go to the four schedulers in turn, so a crew of five or six crowds the first two. In a group of twelve warps
 // the last four then swap in pairs, which puts that crew's porters on the other two.
-#define WARP_SWAP (SWAPS_WARPS && get_local_size(0) == 384 ? (uint)get_local_id(0) >> 2 & 64 : 0)
+#define WARP_SWAP (SWAPS_WARPS && get_local_size(0) == FULL_GROUP ? (uint)get_local_id(0) >> 2 & 64 : 0)
 
 #define CONVERT(type, value) JOIN(convert_, WIDE(type))(value)
 #define BITS_AS(type, value) JOIN(as_, WIDE(type))(value)

@@ -4,8 +4,7 @@
 #define LANE_COLUMNS (COLUMNS / LANES)
 
 // The H100 picks a half of its cache by the parity of HALF_BIT and the HASH_BITS of an element's index. With HALVES,
-// two bands interleave so that each lies in one half; see halves.cl.
-#define HALF_BIT (HALVES ? 0x100u : 0u)
+// two bands interleave so that each lies in one half; see halves.cl. Otherwise HALF_BIT is 0.
 #define HASH_BITS 0xb200u
 
 FN uint row_offset(uint slot) {

@@ -9,7 +9,7 @@ typedef enum { SQUARE, PREPARE, MULTIPLY } Mode;
 // start without.
 #define SETTLES (SQUARE_WALK > 1 || SQUARE_PORTERS || RESIDENT)
 
-// The offsets of a tile's rows. A row that is its own mirror is stored once, and the copy goes to a spare row.
+// The offsets of a tile's rows, and its number. A row that is its own mirror is stored once; its copy goes to a spare.
 typedef struct __attribute__((aligned(16))) { uint row, mirror, mirror_out, number; } TileRows;
 
 typedef struct {
@@ -45,7 +45,7 @@ FN uint table_tile(SquareJob job, uint step) {
 
 // With HALVES, a resident launch has the tiles in another order.
 FN OwnTwiddles square_twiddles(SquareJob job, SquareSpace space, uint step) {
-    uint tile = HALVES && SETTLES ? space.tiles[min(step, SQUARE_WALK - 1u)].number : table_tile(job, step);
+    uint tile = HALVES ? space.tiles[min(step, SQUARE_WALK - 1u)].number : table_tile(job, step);
     local Factor *near = space.near + step % SQUARE_TABLES * SQUARE_NEAR;
     return (OwnTwiddles){job.roots, SQUARE_ROOTS, tile * SQUARE_OWN, SQUARE_OWN, near};
 }

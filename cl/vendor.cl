@@ -40,23 +40,19 @@ FN void sync_group(void) {
 // the followers start only when the LEADERS, a warp for each scheduler, have computed a stage. It only saves time.
 #define LEADERS 128
 
-FN void await_leaders(int crew) {
+// Both sides of their barrier, which must agree. Those who take part compare with LEADERS as `test` says.
 #if NVIDIA
-    if (crew >= 2 * LEADERS)
-        __asm__ volatile("{.reg .pred follows; setp.ge.u32 follows, %0, %1; @follows bar.sync 3, %2;}" ::"r"(WORK_ITEM),
-                         "n"(LEADERS), "r"(crew)
-                         : "memory");
+#define LEADERS_BARRIER(crew, test, side) \
+    if (crew >= 2 * LEADERS) \
+        __asm__ volatile("{.reg .pred takes_part; setp." test ".u32 takes_part, %0, %1; " \
+                         "@takes_part bar." side " 3, %2;}" ::"r"(WORK_ITEM), "n"(LEADERS), "r"(crew) \
+                         : "memory")
+#else
+#define LEADERS_BARRIER(crew, test, side)
 #endif
-}
 
-FN void release_followers(int crew) {
-#if NVIDIA
-    if (crew >= 2 * LEADERS)
-        __asm__ volatile("{.reg .pred leads; setp.lt.u32 leads, %0, %1; @leads bar.arrive 3, %2;}" ::"r"(WORK_ITEM),
-                         "n"(LEADERS), "r"(crew)
-                         : "memory");
-#endif
-}
+FN void await_leaders(int crew) { LEADERS_BARRIER(crew, "ge", "sync"); }
+FN void release_followers(int crew) { LEADERS_BARRIER(crew, "lt", "arrive"); }
 
 // Tells the assembler that a value is the same throughout a warp, which spares it registers, and code for a split.
 FN uint same_in_warp(uint value) {

@@ -22,8 +22,10 @@ from primeowl import cli
 from primeowl.engine.gmp import GmpEngine
 from primeowl.stop import Stop
 from primeowl.tasks.pacer import Pacer
+from primeowl.transform.target import Target
 
 ROOT = Path(__file__).resolve().parents[1]
+H100 = Target("nvidia", True, "sm_90", 132, 1024, 48 << 10, 80 << 30, 20 << 30, True, 1)
 AID = "0123456789ABCDEF0123456789ABCDEF"
 CRASHED = 99
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.packed import CHUNK
-from primeowl.transform.plan import ELEMENT_BYTES, ERROR_SLOTS, PLAIN_GROUP, Plan
+from primeowl.transform.plan import ELEMENT_BYTES, ERROR_SLOTS, FULL_GROUP, PLAIN_GROUP, Plan
 from primeowl.transform.tile import Tile
 from primeowl.transform.twiddles import ABSENT, StageTwiddles, TwiddleLayout
 
@@ -79,6 +79,7 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
         "COLUMN_BLOCK": plan.column_block,
         "BAND_PITCH": plan.band_pitch,
         "HALVES": plan.halves,
+        "HALF_BIT": f"{plan.half_bit}u",
         "LANES": plan.lanes,
         "CARRY_LINES": plan.carry.lines,
         "WALK": plan.walk,
@@ -104,6 +105,7 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
         "WORD_TYPE": "int" if plan.word_bytes == 4 else "long",
         "CARRY_TYPE": "int" if plan.narrow_carries else "long",
         "NARROW_CARRIES": plan.narrow_carries,
+        "FULL_GROUP": FULL_GROUP,
         "PLAIN_GROUP": PLAIN_GROUP,
         "ERROR_SLOTS": ERROR_SLOTS,
         "CHUNK": CHUNK,

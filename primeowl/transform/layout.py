@@ -5,8 +5,6 @@ import numpy as np
 from primeowl.transform.plan import Plan
 from primeowl.transform.tile import Indices
 
-_HALF_BIT = 0x100
-
 
 def slot_rows(plan: Plan) -> Indices:
     """The frequency of the row in each slot."""
@@ -40,7 +38,7 @@ def tile_rows(plan: Plan) -> Indices:
 def _row_offset(plan: Plan, slots: Indices) -> Indices:
     band, within = np.divmod(slots, plan.row_block)
     which = band % 2 * plan.halves
-    offsets: Indices = (band - which) * plan.band_pitch + which * _HALF_BIT + within * plan.column_block
+    offsets: Indices = (band - which) * plan.band_pitch + which * plan.half_bit + within * plan.column_block
     return offsets
 
 

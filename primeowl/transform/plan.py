@@ -70,6 +70,11 @@ class Plan:
         return 1 << (size - 1).bit_length() if self.halves else size
 
     @property
+    def half_bit(self) -> int:
+        """Of an element's index, the bit by which two bands interleave."""
+        return 0x100 if self.halves else 0
+
+    @property
     def elements(self) -> int:
         """In a register. A row that is its own mirror is twice in a spectrum, and the data has a spare for it."""
         together = 2 if self.halves else 1

@@ -10,9 +10,9 @@ from primeowl.device.program import build
 from primeowl.device.source import program_source
 from primeowl.transform import layout
 from primeowl.transform.choose import candidates
-from primeowl.transform.target import Path, Target
+from primeowl.transform.target import Path
+from tests.harness import H100
 
-H100 = Target("nvidia", True, "sm_90", 132, 1024, 48 << 10, 80 << 30, 20 << 30, True, 1)
 HASHED_ADDRESS_BITS = (12, 13, 16, 17, 19)  # measured; higher ones go by the page
 
 

@@ -3,19 +3,21 @@
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import pytest
 
 from primeowl.device.source import program_source
 from primeowl.transform.choose import candidates
-from primeowl.transform.target import Path, Target
+from primeowl.transform.target import Path
+from tests.harness import H100
 
 CLANG = ["clang-15", "-x", "cl", "-cl-std=CL1.2", "-w", "-o", "-", "-"]
 pytestmark = pytest.mark.skipif(not shutil.which(CLANG[0]), reason="clang-15 is not installed")
 
 
 def compiled(architecture, arithmetic, path, *options, exponent=1_257_787):
-    target = Target("nvidia", True, architecture, 132, 1024, 48 << 10, 80 << 30, 20 << 30, True, 1)
+    target = replace(H100, architecture=architecture)
     source = program_source(candidates(target, exponent, arithmetic=arithmetic, path=path)[0])
     return subprocess.run([*CLANG, *options], input=source, text=True, capture_output=True, check=True).stdout
 

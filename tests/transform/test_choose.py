@@ -11,9 +11,9 @@ from primeowl.transform import limits, occupancy
 from primeowl.transform.choose import candidates, requested_words, sizes
 from primeowl.transform.target import Path, Target
 from primeowl.transform.twiddles import TwiddleLayout
+from tests.harness import H100
 
 M = 1 << 20
-H100 = Target("nvidia", True, "sm_90", 132, 1024, 48 << 10, 80 << 30, 20 << 30, True, 1)
 GEFORCE = replace(H100, architecture="sm_86", compute_units=28)
 SMALL_GPU = Target("other", True, "", 24, 256, 32 << 10, 8 << 30, 2 << 30, True, 1)
 RADEON = replace(SMALL_GPU, vendor="amd", architecture="gfx906", compute_units=60, local_bytes=64 << 10)
