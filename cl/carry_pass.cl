@@ -18,11 +18,9 @@ FN void carry_tiles(CarryJob job, CarrySpace space, uint slot, bool watch) {
 
 #define CARRY_PARAMETERS \
     global Elem *data, global const Root *roots_in, global const Root *roots_out, global const Row *rows, \
-    UNIFORM_PARAMETER(Columns, columns), global const uint *previous_places, global StoredWord *words, \
-    global Carry *carries, global uint *worst_errors
+    UNIFORM_PARAMETER(Columns, columns), global StoredWord *words, global Carry *carries, global uint *worst_errors
 #define CARRY_JOB \
-    ((CarryJob){data, {roots_in, roots_out}, rows, UNIFORM_ADDRESS(columns), previous_places, words, carries, \
-                worst_errors, NO_SUPPLIER})
+    ((CarryJob){data, {roots_in, roots_out}, rows, UNIFORM_ADDRESS(columns), words, carries, worst_errors, NO_SUPPLIER})
 
 // With `watch`, it also subtracts the bit that `target` names, if any.
 KERNEL(CARRY_GROUP) carry_pass(CARRY_PARAMETERS, uint watch, uint2 target) {

@@ -6,7 +6,6 @@ typedef struct {
     RootTables roots;
     global const Row *rows;
     UNIFORM Columns *columns;
-    global const uint *previous_places;
     global StoredWord *words;
     global Carry *carries;
     global uint *worst_errors;
@@ -133,33 +132,38 @@ FN Aside aside_of(CarryJob job, CarrySpace space, Visit visit) {
     return (Aside){job.words + word_index(visit.slot, 0, 0), space.aside, NEAR_ASIDE && visit.wait};
 }
 
+FN Crossing crossing_of(CarryJob job, Visit visit, int round) {
+    return (Crossing){job.carries, visit.slot, visit.slots, opaque(carry_last_unit(round)), visit.wait};
+}
+
+FN NEAR_CARRIES Carry *handed_on(CarrySpace space, uint unit, int round, int m) {
+    return space.handed_on + (NEAR_TABLES ? place_of(unit, m) : m * carry_last_rounds + round);
+}
+
 // From the last stage's inputs to a unit's words.
 FN void carry_unit(Runs *runs, const Elem *v, CarryJob job, CarrySpace space, Visit visit, Weights weights, int round,
                    Error *worst) {
     uint unit = opaque(carry_last_unit(round));
-    NEAR_CARRIES Carry *handed_on = space.handed_on + (NEAR_TABLES ? unit : round);
-    const int stride = NEAR_TABLES ? carry_last_units : carry_last_rounds;
     Carry carries[carry_last_radix];
-    EACH_RUN(m) carries[m] = visit.follows ? handed_on[m * stride] : (Carry)0;
+    EACH_RUN(m) carries[m] = visit.follows ? *handed_on(space, unit, round, m) : (Carry)0;
     Elem u[carry_last_values];
     carry_last_take(u, v, round);
     carry_last_inward(u, space.tables.in, round, 0);
     // Two copies: the usual one does no work for the watch, and neither puts off sending its carries.
     if (visit.watch || WATCH_IS_CHEAP) {
         carry_along(runs, carries, u, weights, true, worst);
-        if (!visit.hands_on) send_carries(job.carries, visit.slot, carries, unit, visit.wait);
+        if (!visit.hands_on) send_carries(carries, crossing_of(job, visit, round));
         subtract_bit(runs, *space.target, weights, visit.tile, unit);
     } else {
         carry_along(runs, carries, u, weights, false, worst);
-        if (!visit.hands_on) send_carries(job.carries, visit.slot, carries, unit, visit.wait);
+        if (!visit.hands_on) send_carries(carries, crossing_of(job, visit, round));
     }
-    if (visit.hands_on) EACH_RUN(m) handed_on[m * stride] = carries[m];
+    if (visit.hands_on) EACH_RUN(m) *handed_on(space, unit, round, m) = carries[m];
 }
 
 FN void take_in_carries(Runs *runs, CarryJob job, Visit visit, Weights weights, int round) {
-    uint unit = opaque(carry_last_unit(round));
     Carry incoming[carry_last_radix];
-    receive_carries(incoming, job.carries, visit.slot, visit.slots, unit, job.previous_places, visit.wait);
+    receive_carries(incoming, crossing_of(job, visit, round));
     absorb_carries(runs, incoming, afresh(weights));
 }
 
@@ -170,7 +174,7 @@ FN void weigh_unit(Elem *v, Runs *runs, CarryJob job, CarrySpace space, Visit vi
         int line = CARRY_LINES - 1 - i;
         if (line == 0 && WALK == 1 && !visit.resumes) take_in_carries(runs, job, visit, weights, round);
         weigh_line(u, runs, line, weights);
-        carry_last_line_dft(u, line, false);
+        carry_last_line_dft(u, line, false, true);
     }
     carry_last_untwiddle(u, space.tables.out, round, 0);
     carry_last_keep(u, v, round);
@@ -207,6 +211,7 @@ FN void visit_tile(CarryJob job, CarrySpace space, Visit visit, Factor *held) {
         if (!carry_last_has_unit(round)) continue;
         uint unit = opaque(carry_last_unit(round));
         if (!early_weights) weights = weights_of(job, space, visit.tile, round);
+        space.tables.in.row = space.tables.out.row = weights.row;
         Runs runs;
         if (visit.resumes) {
             load_runs(aside_of(job, space, visit), &runs, afresh(weights), unit);

@@ -13,6 +13,7 @@ typedef struct {
     bool stamps;            // only the square pass does, so a register at rest is plain data
     global uint *finished;  // how often a group has finished it
     uint all;               // that count once the data is complete
+    const Elem *glimpse;    // with `stamps` and porters: what glimpse() saw of this work-item's first unit
 } Supplier;
 
 #define NO_SUPPLIER ((Supplier){false})

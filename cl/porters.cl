@@ -21,18 +21,18 @@ FN void PASS(take_away)(Job job, Space space, Walk walk, int step, uint unit) {
 }
 
 // The crew has nothing else to do until the first tile is there, so every work-item brings a unit of that.
+// After a resident square pass, it has most of that unit already.
 FN void PASS(open)(Job job, Space space, Walk walk) {
     EACH(round, (PASS(first_units) + ITEMS - 1) / ITEMS) {
         uint unit = opaque(WORK_ITEM + round * ITEMS);
         if (same_in_warp(unit >= PASS(first_units))) break;
         Elem u[PASS(first_radix)];
-        PASS(load_unit)(u, job, space, walk, 0, unit, false);
+        if (round == 0 && job.supplier.stamps) EACH(j, PASS(first_radix)) u[j] = job.supplier.glimpse[j];
+        else PASS(load_unit)(u, job, space, walk, 0, unit, false);
         WHILE_STALE(u, PASS(first_radix), job.supplier) PASS(load_unit)(u, job, space, walk, 0, unit, true);
         PASS(transform_unit)(u, job, space, walk, 0, unit);
         PASS(shelve)(u, space, 0, unit);
     }
-    // The other pass has just about finished by now, so the porters need not look at stamps.
-    if (job.supplier.overlaps) await_count(job.supplier.finished, job.supplier.all, (ITEMS - 1) / 32);
     sync_roles(BARRIER, ITEMS);
 }
 
@@ -68,6 +68,8 @@ FN void PASS(serve)(Elem *arrived, Job job, Space space, Walk walk, int step) {
 FN void PASS(walk_as)(Job job, Space space, Walk walk, Factor *held, bool is_porter, bool is_crew) {
     Elem arrived[PASS(first_radix)];
     uint first_unit = opaque(min(WORK_ITEM - FIRST_PORTER, PASS(first_units) - 1u));
+    // The other pass has just about finished by now, so the porters wait for that, and need not look at stamps.
+    if (is_porter && job.supplier.overlaps) await_count(job.supplier.finished, job.supplier.all, WORK_ITEM / 32);
     if (is_porter) PASS(load_unit)(arrived, job, space, walk, PASS(loads)(walk, 1) ? 1 : 0, first_unit, false);
     LOOP for (int step = 0; step <= walk.steps; step++) {
         if (is_porter) PASS(serve)(arrived, job, space, walk, step);

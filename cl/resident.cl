@@ -32,6 +32,16 @@ FN Supplier carry_passes(global Counts *counts, uint steps) {
     return (Supplier){.overlaps = true, .stamps = false, .finished = &counts->carried, .all = steps * CARRIERS};
 }
 
+// While porters store the square pass's last tiles, a crew is idle, and so is the way from memory. It loads the rows
+// of its first unit that earlier tiles wrote. The others stay unstamped, and so are loaded later.
+FN void glimpse(Elem *u, CarryJob job, uint slot) {
+    uint unit = opaque(WORK_ITEM);
+    EACH(j, carry_first_radix) u[j] = (Elem){0};
+    if (same_in_warp(unit < carry_first_units && slot < CARRY_GROUPS))
+        EACH(j, carry_first_radix * (SQUARE_WALK - 1) / SQUARE_WALK)
+            u[j] = load(job.data, column_element(slot * WALK, unit, j));
+}
+
 // Steps are numbered through all launches, from `first` in this one. With `lucas`, its i-th step subtracts the bit
 // that targets[i] names.
 KERNEL(CARRY_GROUP) square_many(CARRY_PARAMETERS, global const TileRows *tiles, global Counts *counts,
@@ -56,9 +66,12 @@ KERNEL(CARRY_GROUP) square_many(CARRY_PARAMETERS, global const TileRows *tiles, 
         square_tiles(square_job, square_space, SQUARE);
         if (WORK_ITEM == 0) *carry_space.target = lucas ? targets[step - first] : NO_TARGET;
         announce(counts);
+        Elem first_unit[carry_first_radix];
+        if (CARRY_PORTERS) glimpse(first_unit, carry_job, group);
         finish(square_passes(counts, step + 1), SQUARE_GROUPS, counts, 2 * step + 1);
 
         carry_job.supplier = square_passes(counts, step + 1);
+        carry_job.supplier.glimpse = first_unit;
         // Only porters wait for the counts. Otherwise a box is not known to be empty again until a step later.
         if (!CARRY_PORTERS) carry_job.carries = carries + step % 2 * CARRY_GROUPS * ROWS;
         // The first slot waits for the last, so its group can take no other.

@@ -61,11 +61,7 @@ FN void carry_along(Runs *runs, Carry *carries, const Elem *u, Weights weights, 
             column = next;
         }
         carries[m] = CONVERT(CARRY_TYPE, carry_of(carry, weights.row, column));
-        complete_before_next(worst);
-#if CARRY_PORTERS
-        // This changes no value, but keeps NVIDIA's assembler from putting off the errors, and spilling.
-        if (watch && m % 2) weights.row.fraction = min((uint)weights.row.fraction, *worst | 0x7ff00000u);
-#endif
+        if (watch) complete_turn(m, worst, &weights.row.fraction);
     }
 }
 
@@ -86,11 +82,19 @@ FN void absorb_carries(Runs *runs, const Carry *incoming, Weights weights) {
                column_at(weights, m, 1));
 }
 
+// It begins the line's DFT too, whose radix is a power of two; see dft/whole.cl.
 FN void weigh_line(Elem *u, const Runs *runs, int line, Weights weights) {
-    EACH_RUN(m) {
-        Scalar re = weigh(runs->words[m][2 * line], weights.row, column_at(weights, m, 2 * line));
-        Scalar im = weigh(runs->words[m][2 * line + 1], weights.row, column_at(weights, m, 2 * line + 1));
-        u[m * CARRY_LINES + line] = make_elem(re, im);
+    EACH(m, carry_last_radix / 2) {
+        int other = m + carry_last_radix / 2;
+        Scalar sums[2], differences[2];
+        EACH(part, 2) {
+            int j = 2 * line + part;
+            sums[part] = weigh(runs->words[m][j], weights.row, column_at(weights, m, j));
+            weigh_butterfly(&sums[part], &differences[part], runs->words[other][j], weights.row,
+                            column_at(weights, other, j));
+        }
+        u[m * CARRY_LINES + line] = make_elem(sums[0], sums[1]);
+        u[other * CARRY_LINES + line] = make_elem(differences[0], differences[1]);
     }
 }
 

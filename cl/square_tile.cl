@@ -34,10 +34,7 @@ typedef struct {
     local TileRows name##_tiles[SQUARE_WALK]; \
     SquareSpace name = {{shelf}, SQUARE_PORTERS ? (local Factor *)(shelf + SHELVES) : name##_near, name##_tiles}
 
-// Without RESIDENT both are equal, but the first makes NVIDIA's compiler leave a loop rolled and a tile on the stack.
-FN uint tile_at(SquareJob job, uint step) {
-    return (RESIDENT ? job.first_tile : (uint)get_group_id(0)) + step * SQUARE_GROUPS;
-}
+FN uint tile_at(SquareJob job, uint step) { return job.first_tile + step * SQUARE_GROUPS; }
 
 FN uint table_tile(SquareJob job, uint step) {
     return SETTLES ? min(tile_at(job, step), SQUARE_TILES - 1u) : tile_at(job, step);
@@ -101,9 +98,9 @@ FN void store_row_unit(Elem *u, SquareJob job, const TileRows *pairs, Twiddles t
 
 FN void load_rows(Elem *v, SquareJob job, const TileRows *pairs) {
     EACH_ROUND(round, square_first_rounds) {
-        uint unit = opaque(square_first_unit(round));
         Elem u[square_first_radix];
         EACH(j, square_first_radix) u[j] = one();
+        uint unit = opaque(square_first_unit(round));
         if (square_first_has_unit(round)) load_row_unit(u, job, pairs, unit, false);
         square_first_keep(u, v, round);
     }

@@ -57,6 +57,18 @@ FN void STAGE(keep)(const Elem *unit, Elem *v, int round) {
     EACH(i, STAGE(values)) v[STAGE(index)(round, i)] = unit[i];
 }
 
+// The place of the frequency before that of `place`, which is output * units + unit in the last stage.
+// A frequency's digits are the stages' outputs, least first; the earlier stages' have wrapped already.
+FN uint STAGE(previous)(uint place) {
+    const uint stride = IS_LAST ? UNITS : SPAN / BLOCK;
+    if (place / stride % RADIX > 0) return place - stride;
+    place += (RADIX - 1) * stride;
+#if !IS_LAST
+    place = NEXT(previous)(place);
+#endif
+    return place;
+}
+
 // A twiddle depends on the digits transformed so far, of which there are PREFIXES combinations, and perhaps
 // on the tile.
 FN size_t STAGE(prefix)(uint unit) { return PREFIXES == 1 ? 0 : unit / (UNITS / PREFIXES); }
@@ -74,27 +86,40 @@ FN void STAGE(hold)(Factor *held, RootTables roots) {
 }
 
 // Where a table for each tile would rival the data, a twiddle is the product of two entries.
-FN Factor STAGE(twiddle)(Twiddles tables, int round, int j) {
+FN Factor STAGE(root)(Twiddles tables, int round, int j) {
     uint unit = STAGE(unit)(round);
     if (SHARED_AT < 0) return tables.own[STAGE(prefix)(unit) + OWN_AT + j * PREFIXES];
     Factor shared = HOLDS ? tables.held[j] : STAGE(shared_entry)(tables.shared, unit, j);
     return OWN_AT < 0 ? shared : as_factor(mul(as_elem(shared), tables.own[OWN_AT + j]));
 }
 
-// An inverse DFT is a forward one with its outputs reversed.
-FN void STAGE(line_dft)(Elem *unit, int line, bool inverse) {
+FN Factor STAGE(twiddle)(Twiddles tables, int round, int j, bool inward) {
+    Factor w = STAGE(root)(tables, round, j);
+    return WEIGHS ? factor_with_row_weight(w, tables.row, inward) : w;
+}
+
+// An inverse DFT is a forward one with its outputs reversed. One that is `begun` has its first sums and differences.
+FN void STAGE(line_dft)(Elem *unit, int line, bool inverse, bool begun) {
     Elem u[RADIX];
     EACH(j, RADIX) u[j] = unit[j * TOGETHER + line];
-    JOIN(dft, RADIX)(u);
+    if (begun) JOIN(finish_dft, RADIX)(u);
+    else JOIN(dft, RADIX)(u);
     EACH(k, RADIX) unit[k * TOGETHER + line] = u[inverse ? (RADIX - k) % RADIX : k];
 }
 
-// Where the upper digits count as negative, input RADIX - j takes the conjugate of input j's twiddle.
-FN bool STAGE(has_opposite)(int j) { return j > 0 && RADIX - j >= TWIDDLES; }
+// Where the upper digits count as negative, such an input j takes the conjugate of input RADIX - j's twiddle.
+FN bool STAGE(is_negative)(int j) { return j >= TWIDDLES; }
 
 FN void STAGE(turn)(Elem *unit, int j, Factor w, bool conjugate) {
     Elem *values = unit + j * TOGETHER;
     EACH(line, TOGETHER) values[line] = conjugate ? mul_conjugate(values[line], w) : mul(values[line], w);
+}
+
+// For an input that has no twiddle.
+FN void STAGE(let_by)(Elem *unit, int j, Twiddles tables, bool inward) {
+    Elem *values = unit + j * TOGETHER;
+    EACH(line, TOGETHER) values[line] = reduce(values[line]);
+    if (WEIGHS) EACH(line, TOGETHER) values[line] = with_row_weight(values[line], tables.row, inward);
 }
 
 // Input j is the digit j - CENTRE, whereas the DFT wants digit 0 first.
@@ -104,38 +129,45 @@ FN void STAGE(rotate)(Elem *unit, int inputs) {
     EACH(i, STAGE(values)) unit[i] = before[(i + inputs * TOGETHER) % STAGE(values)];
 }
 
+// Twiddles input j. If the DFT pairs it with a minuend, which comes first, their sum and difference are fused in.
+// A stage that KEEPS its twiddles leaves them in `kept`, for the way out.
+FN void STAGE(admit)(Elem *unit, int j, Twiddles tables, int round, Factor *kept) {
+    bool negative = STAGE(is_negative)(j);
+    int minuend = JOIN(minuend, RADIX)(j);
+    Factor w = STAGE(twiddle)(tables, round, negative ? RADIX - j : j, true);
+    if (KEEPS && !negative) kept[j] = w;
+    if (minuend == j) STAGE(turn)(unit, j, w, negative);
+    else EACH(line, TOGETHER) mul_butterfly(unit + minuend * TOGETHER + line, unit + j * TOGETHER + line, w, negative);
+}
+
 // Each twiddle is read just before its use: read together, they would not fit in registers beside the values.
-// A stage that KEEPS them leaves them in `kept`, for the way out.
 FN void STAGE(inward)(Elem *unit, Twiddles tables, int round, Factor *kept) {
+    const bool twiddled = FIRST_TWIDDLED < RADIX;
     STAGE(rotate)(unit, CENTRE);
-    EACH(j, TWIDDLES) {
-        if (j >= FIRST_TWIDDLED) {
-            Factor w = STAGE(twiddle)(tables, round, j);
-            if (KEEPS) kept[j] = w;
-            STAGE(turn)(unit, j, w, false);
-            if (STAGE(has_opposite)(j)) STAGE(turn)(unit, RADIX - j, w, true);
-        } else if (!IS_FIRST) {
-            EACH(line, TOGETHER) unit[j * TOGETHER + line] = reduce(unit[j * TOGETHER + line]);
-        }
+    if (twiddled) EACH(j, RADIX) {
+        if (JOIN(minuend, RADIX)(j) != j) continue;
+        if (j >= FIRST_TWIDDLED) STAGE(admit)(unit, j, tables, round, kept);
+        else if (!IS_FIRST) STAGE(let_by)(unit, j, tables, true);
+        EACH(i, RADIX) if (i != j && JOIN(minuend, RADIX)(i) == j) STAGE(admit)(unit, i, tables, round, kept);
     }
-    EACH(line, TOGETHER) STAGE(line_dft)(unit, line, INVERSE_INWARD);
+    EACH(line, TOGETHER) STAGE(line_dft)(unit, line, INVERSE_INWARD, twiddled);
 }
 
 FN void STAGE(untwiddle)(Elem *unit, Twiddles tables, int round, const Factor *kept) {
     EACH(j, TWIDDLES) {
         if (j > 0 && j >= FIRST_TWIDDLED) {
-            Factor w = KEEPS && CONJUGATE_INVERTS ? kept[j] : STAGE(twiddle)(tables, round, j);
+            Factor w = KEEPS && CONJUGATE_INVERTS ? kept[j] : STAGE(twiddle)(tables, round, j, false);
             STAGE(turn)(unit, j, w, true);
-            if (STAGE(has_opposite)(j)) STAGE(turn)(unit, RADIX - j, w, false);
+            if (STAGE(is_negative)(RADIX - j)) STAGE(turn)(unit, RADIX - j, w, false);
         } else {
-            EACH(line, TOGETHER) unit[j * TOGETHER + line] = reduce(unit[j * TOGETHER + line]);
+            STAGE(let_by)(unit, j, tables, false);
         }
     }
     STAGE(rotate)(unit, RADIX - CENTRE);
 }
 
 FN void STAGE(outward)(Elem *unit, Twiddles tables, int round, const Factor *kept) {
-    EACH(line, TOGETHER) STAGE(line_dft)(unit, line, !INVERSE_INWARD);
+    EACH(line, TOGETHER) STAGE(line_dft)(unit, line, !INVERSE_INWARD, false);
     STAGE(untwiddle)(unit, tables, round, kept);
 }
 
@@ -149,102 +181,3 @@ FN void STAGE(sweep)(Elem *v, Twiddles tables, bool inward) {
         STAGE(keep)(unit, v, round);
     }
 }
-
-#if LANES == 1
-
-// A FOLDED unit's step is not a constant. Counted in bytes, and hidden, it takes one instruction a value and not three.
-FN void STAGE(locate)(local Slice **at, local Slice *shelf, uint unit, bool outer) {
-    EACH(i, STAGE(values)) at[i] = shelf + STAGE(position)(unit, i, outer);
-#if FOLDED
-    uint second = STAGE(position)(unit, 1, outer);
-    int step = opaque((STAGE(position)(unit, 2, outer) - second) * sizeof(Slice));
-    EACH(i, RADIX - 1) at[i + 1] = (local Slice *)((local char *)(shelf + second) + i * step);
-#endif
-}
-
-// One turn's slices of a unit's values, to or from their positions in local memory.
-FN void STAGE(write_unit)(const Elem *values, local Slice *shelf, uint unit, int turn, bool outer) {
-    local Slice *at[STAGE(values)];
-    STAGE(locate)(at, shelf, unit, outer);
-    EACH(n, STAGE(values) * SLICES_A_TURN) {
-        int i = n / SLICES_A_TURN, s = n % SLICES_A_TURN;
-        at[i][s * POSITIONS] = slice_of(values[i], turn * SLICES_A_TURN + s);
-    }
-}
-
-// An idle work-item takes zeros, so that the compiler need not preserve its stale values.
-FN void STAGE(read_unit)(Elem *values, local Slice *shelf, uint unit, bool busy, int turn, bool outer) {
-    Slice slices[STAGE(values) * SLICES_A_TURN];
-    EACH(n, STAGE(values) * SLICES_A_TURN) slices[n] = 0;
-    if (busy) {
-        local Slice *at[STAGE(values)];
-        STAGE(locate)(at, shelf, unit, outer);
-        EACH(n, STAGE(values) * SLICES_A_TURN) slices[n] = at[n / SLICES_A_TURN][n % SLICES_A_TURN * POSITIONS];
-    }
-    EACH(n, STAGE(values) * SLICES_A_TURN) {
-        int i = n / SLICES_A_TURN;
-        values[i] = with_slice(values[i], turn * SLICES_A_TURN + n % SLICES_A_TURN, slices[n]);
-    }
-}
-
-FN void STAGE(write)(const Elem *v, local Slice *shelf, int turn, bool outer) {
-    EACH(round, ROUNDS) {
-        if (STAGE(has_unit)(round))
-            STAGE(write_unit)(v + STAGE(index)(round, 0), shelf, opaque(STAGE(unit)(round)), turn, outer);
-    }
-}
-
-FN void STAGE(read)(Elem *v, local Slice *shelf, int turn, bool outer) {
-    EACH(round, ROUNDS) {
-        uint unit = opaque(STAGE(unit)(round));
-        STAGE(read_unit)(v + STAGE(index)(round, 0), shelf, unit, STAGE(has_unit)(round), turn, outer);
-    }
-}
-
-#endif
-
-#if !IS_LAST
-
-FN void STAGE(sync)(void) {
-    if (WITHIN_WARP) sync_warp();
-    else sync_group();
-}
-
-// Without a SKEW a work-item first writes to the positions that it last read, so no barrier is needed before that.
-FN void STAGE(exchange)(Elem *v, Workspace space, bool inward) {
-#if LANES == 1
-    local Slice *shelf = space.shelf;
-    bool both_sides = !(IS_FIRST && space.has_porters);  // or the porters take the first stage's side
-    if (SKEW && IS_FIRST != inward) sync_warp();
-    if (space.has_porters && inward && IS_FIRST) await_leaders(GROUP);
-    if (space.has_porters && inward && !IS_FIRST) release_followers(GROUP);
-    EACH(turn, TURNS) {
-        if (turn > 0) STAGE(sync)();
-        if (!inward) NEXT(write)(v, shelf, turn, true);
-        else if (both_sides) STAGE(write)(v, shelf, turn, false);
-        if (both_sides) STAGE(sync)();
-        if (inward) NEXT(read)(v, shelf, turn, true);
-        else if (both_sides) STAGE(read)(v, shelf, turn, false);
-    }
-#endif
-}
-
-// From this stage's outputs to the last stage's inputs.
-FN void STAGE(descend)(Elem *v, Workspace space, Twiddles tables) {
-    STAGE(exchange)(v, space, true);
-#if !NEXT_IS_LAST
-    NEXT(sweep)(v, tables, true);
-    NEXT(descend)(v, space, tables);
-#endif
-}
-
-// And back.
-FN void STAGE(ascend)(Elem *v, Workspace space, Twiddles tables) {
-#if !NEXT_IS_LAST
-    NEXT(ascend)(v, space, tables);
-    NEXT(sweep)(v, tables, false);
-#endif
-    STAGE(exchange)(v, space, false);
-}
-
-#endif

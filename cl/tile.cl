@@ -37,6 +37,7 @@ typedef struct {
     global const Root *shared;
     NEAR const Factor *own;
     const Factor *held;  // this work-item's shared entries, in a stage that HOLDS them
+    Row row;             // whose weight goes with the twiddles, in a stage that WEIGHS
 } Twiddles;
 
 typedef struct { Twiddles in, out; } TwoWays;

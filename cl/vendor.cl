@@ -107,13 +107,17 @@ FN uint opaque(uint value) {
 #define opaque(value) (value)
 #endif
 
-// AMD's compiler otherwise starts all of a loop's turns at once, puts off `result` until its use, and spills.
-FN void complete_before_next(WIDE(uint) *result) {
+// Compilers start all of an unrolled loop's turns at once, put off `result` until its use, and spill. This holds it
+// in its turn. Later turns must depend on `input`, which is from 0 to 2^30.
+FN void complete_turn(int turn, WIDE(uint) *result, WIDE(int) *input) {
 #if AMD
     *result = opaque(*result);
 #if __has_builtin(__builtin_amdgcn_sched_barrier)
     __builtin_amdgcn_sched_barrier(0);
 #endif
+#elif NVIDIA && CARRY_PORTERS
+    // This changes nothing, but the assembler cannot tell. In every turn, it would itself cause spills.
+    if (turn % 2) *input = min((uint)*input, *result | 0x7ff00000u);
 #endif
 }
 
@@ -223,21 +227,29 @@ FN void fence_device(void) {
 // The portable twin is a further launch.
 #if WAITS
 
-#if NVIDIA >= 80 && NARROW_CARRIES
+#if NVIDIA >= 80
 // Otherwise the data pushes the mailboxes out of the cache, and every wait reaches memory.
 FN ulong keep_in_cache(void) {
     ulong policy;
     __asm__("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(policy));
     return policy;
 }
+
+#if NARROW_CARRIES
+#define CARRY_BITS "b32"
+#define CARRY_REGISTER "r"
+#else
+#define CARRY_BITS "b64"
+#define CARRY_REGISTER "l"
+#endif
 #endif
 
 FN void post(global Carry *box, Carry value) {
 #if AMD
     __atomic_store_n(box, value, __ATOMIC_RELAXED);
-#elif NVIDIA >= 80 && NARROW_CARRIES
-    __asm__ volatile("st.relaxed.gpu.global.L2::cache_hint.b32 [%0], %1, %2;" ::"l"(box), "r"(value),
-                     "l"(keep_in_cache()));
+#elif NVIDIA >= 80
+    __asm__ volatile("st.relaxed.gpu.global.L2::cache_hint." CARRY_BITS " [%0], %1, %2;" ::"l"(box),
+                     CARRY_REGISTER(value), "l"(keep_in_cache()));
 #else
     *(volatile global Carry *)box = value;
 #endif
@@ -246,10 +258,10 @@ FN void post(global Carry *box, Carry value) {
 FN Carry peek(global Carry *box) {
 #if AMD
     return __atomic_load_n(box, __ATOMIC_RELAXED);
-#elif NVIDIA >= 80 && NARROW_CARRIES
+#elif NVIDIA >= 80
     Carry value;
-    __asm__ volatile("ld.relaxed.gpu.global.L2::cache_hint.b32 %0, [%1], %2;"
-                     : "=r"(value)
+    __asm__ volatile("ld.relaxed.gpu.global.L2::cache_hint." CARRY_BITS " %0, [%1], %2;"
+                     : "=" CARRY_REGISTER(value)
                      : "l"(box), "l"(keep_in_cache()));
     return value;
 #else

@@ -29,8 +29,7 @@ KERNEL(PLAIN_GROUP) unpack(global WORD_TYPE *words, global CARRY_TYPE *carries, 
 // Each work-item adds up the words and carries that start in its CHUNK of longs. A carry can cross any number
 // of chunks, so what is left over goes to the host, after the chunks.
 KERNEL(PLAIN_GROUP) pack(global const WORD_TYPE *words, global const CARRY_TYPE *carries,
-                         global const uint *restrict places, global ulong *number, uint exponent,
-                         global const uint *restrict previous_places) {
+                         global const uint *restrict places, global ulong *number, uint exponent) {
     uint chunk = get_global_id(0), bit = chunk * CHUNK * 64;
     uint word = bit == 0 ? 0 : (ulong)(bit - 1) * WORDS / exponent + 1, start = first_bit(word, exponent);
     long pending = 0;
@@ -40,8 +39,7 @@ KERNEL(PLAIN_GROUP) pack(global const WORD_TYPE *words, global const CARRY_TYPE 
             for (; word < WORDS && start < bit + 8; start = first_bit(++word, exponent)) {
                 uint at = shifted(word), place = places[at / (2 * COLUMNS)];
                 long value = words[stored_at(at, place)];
-                if (at % RUN == 0)
-                    value += carries[carry_source(tile_of(at), CARRY_TILES, place, lane_of(at), previous_places)];
+                if (at % RUN == 0) value += carries[carry_source(tile_of(at), CARRY_TILES, place, lane_of(at))];
                 pending += (long)((ulong)value << (start - bit));
             }
             packed |= (ulong)(pending & 255) << 8 * byte;

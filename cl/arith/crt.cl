@@ -101,6 +101,13 @@ FN Elem scaled(Elem a, Real c) {
 
 FN Elem add_scaled(Elem sum, Elem a, Real c) { return add(sum, scaled(a, c)); }
 
+// (a, b) becomes (a + w b, a - w b), or the same with the conjugate of w. The first must be reduced.
+FN void mul_butterfly(Elem *a, Elem *b, Factor w, bool conjugate) {
+    Elem even = *a, odd = conjugate ? mul_conjugate(*b, w) : mul(*b, w);
+    *a = add(even, odd);
+    *b = sub(even, odd);
+}
+
 // (a, b) becomes (a + sine b, a - sine b): roots of odd order are real in both fields, so the sine unit is 1.
 FN void sine_butterfly(Elem *a, Elem *b, Real sine) {
     Elem even = *a, odd = scaled(*b, sine);

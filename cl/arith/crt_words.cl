@@ -51,6 +51,10 @@ FN Word split(long low, int high, RunningCarry *carry, Row row, Column column, C
     return digit;
 }
 
+// A single rotation applies both parts of a weight, so the twiddles take none.
+FN Elem with_row_weight(Elem a, Row row, bool inverse) { return a; }
+FN Factor factor_with_row_weight(Factor w, Row row, bool inverse) { return w; }
+
 // Unweights one lazy output of the transform, joins its two residues, and takes it through the carry chain.
 FN Word carry_word(Scalar value, RunningCarry *carry, Row row, Column column, Column next, bool watch, Error *worst) {
     int doubled = halved(row, column);
@@ -77,4 +81,11 @@ FN Scalar weigh(Word word, Row row, Column column) {
     long big = shift61(word, wrap(row.forward.big + column.forward.big - halving, 61));
     uint small = add31((uint)word & M31, sub31((uint)(word >> 31) + (1u << 30), 1u << 30));
     return (Scalar){reduce61(big), rotate31(small, wrap(row.forward.small + column.forward.small - halving, 31))};
+}
+
+// (a, b) becomes a plus and minus the weighed word.
+FN void weigh_butterfly(Scalar *a, Scalar *b, Word word, Row row, Column column) {
+    Scalar odd = weigh(word, row, column);
+    *b = (Scalar){a->big - odd.big, sub31(a->small, odd.small)};
+    *a = (Scalar){a->big + odd.big, add31(a->small, odd.small)};
 }

@@ -73,6 +73,14 @@ FN Elem add_scaled(Elem sum, Elem a, Real c) {
     return make_elem(fma(a.re, (Scalar)c, sum.re), fma(a.im, (Scalar)c, sum.im));
 }
 
+// (a, b) becomes (a + w b, a - w b), or the same with the conjugate of w. The difference is 2a less the sum.
+FN void mul_butterfly(Elem *a, Elem *b, Factor w, bool conjugate) {
+    Scalar sine = conjugate ? -w.im : w.im;
+    Elem sum = make_elem(fma(b->re, w.re, fma(-b->im, sine, a->re)), fma(b->im, w.re, fma(b->re, sine, a->im)));
+    *b = add_scaled(make_elem(-sum.re, -sum.im), *a, 2);
+    *a = sum;
+}
+
 // Times the fourth root of unity, -i.
 FN Elem quarter_turn(Elem a) { return make_elem(a.im, -a.re); }
 

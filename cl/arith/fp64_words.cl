@@ -65,11 +65,19 @@ FN Word split(Word value, RunningCarry *carry, Row row, Column column, Column ne
     return fma(grid(row, next) - *carry, (Scalar)column.scale, value);
 }
 
+// A unit's words share their Row, so its weight goes into the twiddles, which are fewer, and the untwiddled values.
+// What follows applies only the Column's.
+FN Elem with_row_weight(Elem a, Row row, bool inverse) {
+    Scalar weight = inverse ? row.inverse : row.forward;
+    return make_elem(a.re * weight, a.im * weight);
+}
+FN Factor factor_with_row_weight(Factor w, Row row, bool inverse) { return with_row_weight(w, row, inverse); }
+
 // Unweights and rounds one output of the transform, and takes it through the carry chain.
 FN Word carry_word(Scalar value, RunningCarry *carry, Row row, Column column, Column next, bool watch, Error *worst) {
-    Scalar weight = row.inverse * column.inverse, rounded = fma(value, weight, *carry);
+    Scalar rounded = fma(value, (Scalar)column.inverse, *carry);
     if (watch) {
-        Scalar error = fma(value, weight, *carry - rounded);
+        Scalar error = fma(value, (Scalar)column.inverse, *carry - rounded);
         // On the grid of halves, where the exponent of `rounded` is even, an error counts twice.
         Error doubling = ~high_half(rounded) & 1u << 20;
         *worst = max(*worst, (high_half(error) & 0x7fffffffu) + doubling);
@@ -84,4 +92,10 @@ FN void absorb(Word *words, Integer incoming, Row row, Column column, Column nex
     words[1] += carry - grid(row, next);
 }
 
-FN Scalar weigh(Word word, Row row, Column column) { return word * (row.forward * column.forward); }
+FN Scalar weigh(Word word, Row row, Column column) { return word * column.forward; }
+
+// (a, b) becomes a plus and minus the weighed word.
+FN void weigh_butterfly(Scalar *a, Scalar *b, Word word, Row row, Column column) {
+    *b = fma(-word, (Scalar)column.forward, *a);
+    *a = fma(word, (Scalar)column.forward, *a);
+}

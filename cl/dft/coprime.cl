@@ -1,11 +1,17 @@
-// Template: the DFT of RADIX = FIRST * SECOND values in registers. Coprime factors need no twiddles.
+// Template: a DFT of RADIX = FIRST * SECOND; see whole.cl. Coprime factors need no twiddles.
+// Input a * SECOND + b * FIRST is input a of line b. OVER_SECOND is the inverse of SECOND modulo FIRST.
 
-FN void JOIN(dft, RADIX)(Elem *v) {
+FN int JOIN(minuend, RADIX)(int j) {
+    int a = j * OVER_SECOND % FIRST;
+    return (j + (JOIN(minuend, FIRST)(a) - a) * SECOND + RADIX) % RADIX;
+}
+
+FN void JOIN(finish_dft, RADIX)(Elem *v) {
     Elem grid[FIRST][SECOND];
     EACH(b, SECOND) {
         Elem line[FIRST];
         EACH(a, FIRST) line[a] = v[(a * SECOND + b * FIRST) % RADIX];
-        JOIN(dft, FIRST)(line);
+        JOIN(finish_dft, FIRST)(line);
         EACH(a, FIRST) grid[a][b] = reduce(line[a]);
     }
     EACH(a, FIRST) JOIN(dft, SECOND)(grid[a]);

@@ -1,18 +1,20 @@
-// Template: the DFT of RADIX values in registers, for a power of two. HALF is RADIX / 2.
+// Template: a DFT whose RADIX is a power of two; see whole.cl. HALF is RADIX / 2.
 
-FN void JOIN(dft, RADIX)(Elem *v) {
+FN int JOIN(minuend, RADIX)(int j) { return j % HALF; }
+
+FN void JOIN(finish_dft, RADIX)(Elem *v) {
+#if HALF > 1
     Elem even[HALF], odd[HALF];
     EACH(j, HALF) {
         even[j] = v[2 * j];
         odd[j] = v[2 * j + 1];
     }
-#if HALF > 1
-    JOIN(dft, HALF)(even);
-    JOIN(dft, HALF)(odd);
-#endif
+    JOIN(finish_dft, HALF)(even);
+    JOIN(finish_dft, HALF)(odd);
     EACH(k, HALF) {
         butterfly(&even[k], &odd[k], k, RADIX, JOIN(ROOTS, RADIX));
         v[k] = even[k];
         v[k + HALF] = odd[k];
     }
+#endif
 }

@@ -1,12 +1,14 @@
-// Template: the DFT of RADIX values in registers, for any odd RADIX.
+// Template: a DFT of any odd RADIX; see whole.cl.
 // With w a root of that order, COSINES[k] is (w^k + w^-k) / 2, and SINES[k] is (w^k - w^-k) / 2 over the sine unit.
 // Output k factors SINES[k] out, so its row of RATIOS holds the sines of k, 2k, 3k and so on over that.
 
-FN void JOIN(dft, RADIX)(Elem *v) {
+FN int JOIN(minuend, RADIX)(int j) { return 2 * j < RADIX ? j : RADIX - j; }
+
+FN void JOIN(finish_dft, RADIX)(Elem *v) {
     Elem first = v[0], sums[RADIX / 2], differences[RADIX / 2];
     EACH(j, RADIX / 2) {
-        sums[j] = add(v[j + 1], v[RADIX - 1 - j]);
-        differences[j] = sub(v[j + 1], v[RADIX - 1 - j]);
+        sums[j] = v[j + 1];
+        differences[j] = v[RADIX - 1 - j];
         v[0] = add(j == 2 ? reduce(v[0]) : v[0], sums[j]);
     }
     EACH(i, RADIX / 2) {

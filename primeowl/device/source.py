@@ -60,9 +60,10 @@ def _defined(constants: Constants) -> str:
     )
 
 
-def _instance(template: str, constants: Constants) -> str:
+def _instance(templates: list[str], constants: Constants) -> str:
     """OpenCL C has no templates, so a file is included once for each set of constants."""
-    return _defined(constants) + _file(template) + "".join(f"#undef {name.split('(')[0]}\n" for name in constants)
+    undefined = (f"#undef {name.split('(')[0]}\n" for name in constants)
+    return "".join([_defined(constants), *map(_file, templates), *undefined])
 
 
 def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
@@ -131,7 +132,7 @@ def _porters(plan: Plan, name: str, tile: Tile) -> str:
         "ITEMS": plan.items(tile),
         "SHELF_SLICES": f"{name.upper()}_SHELF",
     }
-    return _instance("porters.cl", constants) if tile.porters else ""
+    return _instance(["porters.cl"], constants) if tile.porters else ""
 
 
 def _coprime_factors(radix: int) -> tuple[int, int] | None:
@@ -152,14 +153,17 @@ def _dft(plan: Plan, radix: int) -> str:
         return f"constant {kind} {name}{radix}[] = {{{', '.join(literals)}}};\n"
 
     arithmetic = ARITHMETICS[plan.arithmetic]
+    constants, tables = {"RADIX": radix}, ""
     if factors := _coprime_factors(radix):
-        return _instance("dft/coprime.cl", {"RADIX": radix, "FIRST": factors[0], "SECOND": factors[1]})
-    if radix % 2:
+        kind, (first, second) = "coprime", factors
+        constants |= {"FIRST": first, "SECOND": second, "OVER_SECOND": pow(second, -1, first)}
+    elif radix % 2:
         named = zip(("COSINES", "SINES", "RATIOS"), arithmetic.odd_literals(radix), strict=True)
-        tables = "".join(table("Real", name, literals) for name, literals in named)
-        return tables + _instance("dft/odd.cl", {"RADIX": radix})
-    turns = table("Turn", "ROOTS", arithmetic.turn_literals(radix))
-    return turns + _instance("dft/even.cl", {"RADIX": radix, "HALF": radix // 2})
+        kind, tables = "odd", "".join(table("Real", name, literals) for name, literals in named)
+    else:
+        kind, tables = "even", table("Turn", "ROOTS", arithmetic.turn_literals(radix))
+        constants["HALF"] = radix // 2
+    return tables + _instance([f"dft/{kind}.cl", "dft/whole.cl"], constants)
 
 
 def _stages(plan: Plan, name: str, tile: Tile, twiddles: list[StageTwiddles]) -> Iterator[str]:
@@ -172,7 +176,7 @@ def _stages(plan: Plan, name: str, tile: Tile, twiddles: list[StageTwiddles]) ->
     for stage, found in reversed(list(enumerate(twiddles))):
         untwiddled = found.shared_at == found.own_at == ABSENT
         yield _instance(
-            "stage.cl",
+            ["stage.cl", "exchange.cl"],
             {
                 "STAGE(name)": stage_name(stage),
                 "NEXT(name)": stage_name(stage + 1),
@@ -197,6 +201,7 @@ def _stages(plan: Plan, name: str, tile: Tile, twiddles: list[StageTwiddles]) ->
                 "OWN_AT": found.own_at,
                 "FIRST_TWIDDLED": tile.radices[stage] if untwiddled else found.divisor == 1,
                 "KEEPS": name == "square" and stage == tile.last,
+                "WEIGHS": name == "carry" and stage == tile.last,
                 "HOLDS": stage == tile.last and name != "middle" and plan.has_spare_registers(tile),
                 "INVERSE_INWARD": name == "carry",
                 "FOLDED": name == "carry" and plan.fold_rows and stage == 0,

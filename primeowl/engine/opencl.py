@@ -26,7 +26,7 @@ from primeowl.transform.twiddles import TwiddleLayout
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
-_CARRY_PARAMETERS = 9  # of cl/carry_pass.cl; a kernel's own follow them
+_CARRY_PARAMETERS = 8  # of cl/carry_pass.cl; a kernel's own follow them
 _NO_TARGET = np.array([2**32 - 1, 0], np.uint32)
 _LUCAS_BATCH = 4096
 _RESIDENT_WORDS = 2**29  # of work in a resident launch: some milliseconds, well within a desktop driver's limit
@@ -73,9 +73,8 @@ class OpenCLEngine:
         product_columns, register_columns = (
             stream.uniform_table(weights.column_table(plan, exponent, of_product=which)) for which in (True, False)
         )
-        self._tiles, places, previous_places = (
-            stream.table(indices(plan).astype(np.uint32))
-            for indices in (layout.tile_rows, layout.places, layout.previous_places)
+        self._tiles, places = (
+            stream.table(indices(plan).astype(np.uint32)) for indices in (layout.tile_rows, layout.places)
         )
 
         run_count = plan.words // (2 * plan.carry.lines)
@@ -95,7 +94,7 @@ class OpenCLEngine:
         def carry_kernel(
             name: str, groups: int, items: int, columns: object, handed_on: Buffer, *own: object
         ) -> Launch:
-            tables = (roots_in, roots_out, rows, columns, previous_places)
+            tables = (roots_in, roots_out, rows, columns)
             launch = Launch(stream, name, groups, items, plan.carry)
             return launch.set(*tables, words, handed_on, self._worst_errors, *own, start=1)
 
@@ -109,9 +108,7 @@ class OpenCLEngine:
         self._from_words = carry_kernel("from_words", plan.carry_tiles, group, register_columns, carries, 1)
         number = self._transfer.number
         self._unpack = plain_kernel("unpack", plan.words, words, carries, places, number, exponent)
-        self._pack = plain_kernel(
-            "pack", self._transfer.chunks, words, carries, places, number, exponent, previous_places
-        )
+        self._pack = plain_kernel("pack", self._transfer.chunks, words, carries, places, number, exponent)
 
         # The launches before and after the square pass.
         self._before: list[Launch] = []

@@ -18,7 +18,8 @@ _PORTERS = 128  # for two units each; more are slower
 _PORTERS_REGISTERS = 168  # in a FULL_GROUP
 _CREWS = range(128, 289)  # a smaller one leaves a scheduler idle, and a larger leaves too few porters
 _SMALLEST_WITH_PORTERS = 15 << 17  # words; below this a pass is too short to repay their start
-_H100_MEMORY_BYTES, _H100_CACHE_BYTES = 80 << 30, 50 << 20
+_H100_MEMORY_BYTES = 80 << 30
+_SMALLEST_IN_HALVES = 44 << 20  # bytes; less data nearly fits the cache as it is
 _LARGEST_IN_HALVES = 128 << 20  # bytes; the next size would be padded to twice this, and measures slower
 _LARGEST_RESIDENT_INT = 1 << 19  # words; both passes of the integer arithmetic overflow the instruction cache
 
@@ -139,7 +140,7 @@ def _with_porters(plain: Plan, target: Target) -> Iterator[Plan]:
 def _gains_by_halves(plan: Plan, target: Target) -> bool:
     """Hopper cards with more memory than an H100 have other caches."""
     is_h100 = plan.nvidia == 90 and target.memory_bytes <= _H100_MEMORY_BYTES
-    return is_h100 and _H100_CACHE_BYTES < plan.data_bytes <= _LARGEST_IN_HALVES
+    return is_h100 and _SMALLEST_IN_HALVES <= plan.data_bytes <= _LARGEST_IN_HALVES
 
 
 def _with_layout(shape: Plan) -> Plan:

@@ -66,10 +66,6 @@ def places(plan: Plan) -> Indices:
     return np.argsort(place_rows(plan))
 
 
-def previous_places(plan: Plan) -> Indices:
-    return places(plan)[place_rows(plan) - 1]
-
-
 def bit_targets(plan: Plan, exponent: int, bits: Indices) -> Indices:
     """For each bit of the number: its word's index in a buffer of words, and its position in that word."""
     word = bits * plan.words // exponent

@@ -143,24 +143,24 @@ TILES = Tile((3, 8, 4), 2, 24, porters=24), Tile((7, 4, 2), 2, 32, porters=32)
 PORTERS = Plan("fp64", Path.PORTABLE, *TILES, **BLOCKS, fold_rows=True, near_tables=True)
 
 
+def alone(plan):
+    """A lone resident group waits only for itself, which a CPU can do."""
+    return replace(plan, path=Path.VENDOR, walk=plan.carry_tiles, resident=1)
+
+
 @pytest.mark.parametrize(
     "plan",
     [
         replace(PORTERS, walk=9, square_stint=5),  # the last groups have fewer tiles
         replace(PORTERS, path=Path.VENDOR, walk=PORTERS.carry_tiles),  # a lone group waits for itself
-        replace(PORTERS, path=Path.VENDOR, walk=PORTERS.carry_tiles, near_aside=True),
+        alone(replace(PORTERS, carry=Tile((4, 8, 4), 2, 32, porters=32), near_aside=True)),
     ],
-    ids=["portable", "waiting", "near aside"],
+    ids=["portable", "waiting", "resident"],
 )
 def test_porters_on_pocl(pocl, plan):
     engine = OpenCLEngine(pocl, plan, plan.max_exponent())
     assert wrong_steps(engine) == []
     assert 0.05 < engine.roundoff() < 0.42
-
-
-def alone(plan):
-    """A lone resident group waits only for itself, which a CPU can do."""
-    return replace(plan, path=Path.VENDOR, walk=plan.carry_tiles, resident=1)
 
 
 RESIDENT = [alone(shared(arithmetic, (4, 4, 2), 2, near_tables=True)) for arithmetic in ("fp64", "int")]
