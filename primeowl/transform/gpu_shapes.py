@@ -19,7 +19,7 @@ _PORTERS_REGISTERS = 168  # in a FULL_GROUP
 _CREWS = range(128, 289)  # a smaller one leaves a scheduler idle, and a larger leaves too few porters
 _SMALLEST_WITH_PORTERS = 15 << 17  # words; below this a pass is too short to repay their start
 _H100_MEMORY_BYTES = 80 << 30
-_SMALLEST_IN_HALVES = 44 << 20  # bytes; less data nearly fits the cache as it is
+_SMALLEST_IN_HALVES = 36 << 20  # bytes; less data nearly fits the cache as it is
 _LARGEST_IN_HALVES = 128 << 20  # bytes; the next size would be padded to twice this, and measures slower
 _LARGEST_RESIDENT_INT = 1 << 19  # words; both passes of the integer arithmetic overflow the instruction cache
 
