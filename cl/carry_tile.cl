@@ -70,6 +70,14 @@ FN void load_column_unit(Elem *u, CarryJob job, uint tile, uint unit, bool again
     EACH(j, carry_first_radix) fetch(&u[j], job.data, column_element(tile, unit, j), job.supplier, again);
 }
 
+// As in expect_rows(), each unit of a CPU's last stage asks for its share of a tile.
+FN void expect_columns(CarryJob job, uint tile, uint last_unit) {
+#if LANES > 1
+    global const Elem *start = job.data + column_offset(tile * CARRY_LINES);
+    EACH_RUN(m) expect(start + row_offset(last_unit * carry_last_radix + m), CARRY_LINES * sizeof(Elem));
+#endif
+}
+
 FN void transform_column_unit(Elem *u, CarryJob job, CarrySpace space) {
     EACH(j, carry_first_radix) u[j] = taken_over(u[j], job.supplier);
     carry_first_inward(u, space.tables.in, 0, 0);
@@ -212,6 +220,7 @@ FN void visit_tile(CarryJob job, CarrySpace space, Visit visit, Factor *held) {
         uint unit = opaque(carry_last_unit(round));
         if (!early_weights) weights = weights_of(job, space, visit.tile, round);
         space.tables.in.row = space.tables.out.row = weights.row;
+        if (visit.hands_on) expect_columns(job, visit.tile + 1, unit);
         Runs runs;
         if (visit.resumes) {
             load_runs(aside_of(job, space, visit), &runs, afresh(weights), unit);

@@ -82,6 +82,18 @@ FN void load_row_unit(Elem *u, SquareJob job, const TileRows *pairs, uint unit, 
     transpose(u);
 }
 
+// A CPU would wait for memory all through a tile's first stage. So each unit of the last stage asks for its share of
+// the next tile, which the same core is likely to take.
+FN void expect_rows(SquareJob job, uint tile, uint last_unit) {
+#if LANES > 1
+    global const TileRows *pairs = job.tiles + (tile + 1) % SQUARE_TILES * LANES;
+    EACH(i, square_last_values / square_first_radix) EACH(lane, LANES) {
+        uint unit = last_unit * (square_last_values / square_first_radix) + i;
+        expect(job.data + row_element(pairs[lane], false, unit, 0), sizeof(Elem));
+    }
+#endif
+}
+
 FN void transform_row_unit(Elem *u, Twiddles tables, uint unit) {
     conjugate_mirror(u, unit);
     square_first_inward(u, tables, 0, 0);
@@ -175,6 +187,7 @@ FN void square_within(Elem *v, SquareJob job, SquareSpace space, uint step, cons
         if (mode != SQUARE && unit >= square_last_units) continue;  // the spectrum has no padding
         Elem u[square_last_values];
         Factor w[square_last_radix];
+        expect_rows(job, tile, unit);
         square_last_take(u, v, round);
         square_last_inward(u, tables.in, round, w);
         EACH(i, square_last_values) u[i] = reduce(u[i]);

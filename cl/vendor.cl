@@ -182,6 +182,17 @@ FN ulong stream_in8(global const ulong *from) {
 #endif
 }
 
+#if LANES > 1
+// Asks a CPU to bring these bytes to its second-level cache. OpenCL's own hint does nothing on pocl, and less on Intel.
+FN void expect(global const void *start, int bytes) {
+#if defined(__x86_64__) || defined(cl_intel_vec_len_hint)
+    EACH(line, bytes / 64) __builtin_prefetch((global const char *)start + 64 * line, 0, 2);
+#else
+    prefetch((global const char *)start, bytes);
+#endif
+}
+#endif
+
 // sum + a * b, with a 64-bit product.
 FN long mad_wide(int a, int b, long sum) {
 #if NVIDIA

@@ -42,6 +42,6 @@ def _with_walk(plan: Plan, target: Target) -> Plan:
 
 
 def _cost(plan: Plan) -> float:
-    """Fewer sweeps over a tile, and tiles of like size, which both stay in the cache."""
+    """Fewer sweeps over a tile, lines of like length, and one column, whose tile fits the cache beside the next."""
     stages = len(plan.carry.radices) + len(plan.square.radices)
-    return stages + abs(math.log2(plan.carry.size / plan.square.size)) + (plan.carry.lines == 1)
+    return stages + abs(math.log2(plan.rows / plan.columns)) + (plan.carry.lines - 1) / 2

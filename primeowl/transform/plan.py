@@ -67,6 +67,8 @@ class Plan:
     def band_pitch(self) -> int:
         """From one row of blocks to the next, in whole vectors; see cl/layout.cl."""
         size = self.row_block * self.columns // self.lanes
+        if self.lanes > 1:  # or a column's blocks would crowd a few sets of a CPU's cache
+            return size + self.row_block * self.column_block
         return 1 << (size - 1).bit_length() if self.halves else size
 
     @property
