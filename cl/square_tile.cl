@@ -112,6 +112,7 @@ FN void load_rows(Elem *v, SquareJob job, const TileRows *pairs) {
     EACH_ROUND(round, square_first_rounds) {
         Elem u[square_first_radix];
         EACH(j, square_first_radix) u[j] = one();
+        // At the top of the loop, this makes NVIDIA's compiler leave it rolled and put the tile on the stack.
         uint unit = opaque(square_first_unit(round));
         if (square_first_has_unit(round)) load_row_unit(u, job, pairs, unit, false);
         square_first_keep(u, v, round);

@@ -121,8 +121,9 @@ FN void complete_turn(int turn, WIDE(uint) *result, WIDE(int) *input) {
 #endif
 }
 
-#if PINS
+#if NVIDIA >= 80
 // Data that outgrows the second-level cache would all be gone by the next pass, so some of it is pinned there.
+// So are the mailboxes, or the data would push them out and every wait would reach memory.
 FN ulong eviction(bool pinned) {
     ulong policy;
     if (pinned) __asm__("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(policy));
@@ -238,14 +239,6 @@ FN void fence_device(void) {
 // The portable twin is a further launch.
 #if WAITS
 
-#if NVIDIA >= 80
-// Otherwise the data pushes the mailboxes out of the cache, and every wait reaches memory.
-FN ulong keep_in_cache(void) {
-    ulong policy;
-    __asm__("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(policy));
-    return policy;
-}
-
 #if NARROW_CARRIES
 #define CARRY_BITS "b32"
 #define CARRY_REGISTER "r"
@@ -253,14 +246,13 @@ FN ulong keep_in_cache(void) {
 #define CARRY_BITS "b64"
 #define CARRY_REGISTER "l"
 #endif
-#endif
 
 FN void post(global Carry *box, Carry value) {
 #if AMD
     __atomic_store_n(box, value, __ATOMIC_RELAXED);
 #elif NVIDIA >= 80
     __asm__ volatile("st.relaxed.gpu.global.L2::cache_hint." CARRY_BITS " [%0], %1, %2;" ::"l"(box),
-                     CARRY_REGISTER(value), "l"(keep_in_cache()));
+                     CARRY_REGISTER(value), "l"(eviction(true)));
 #else
     *(volatile global Carry *)box = value;
 #endif
@@ -273,7 +265,7 @@ FN Carry peek(global Carry *box) {
     Carry value;
     __asm__ volatile("ld.relaxed.gpu.global.L2::cache_hint." CARRY_BITS " %0, [%1], %2;"
                      : "=" CARRY_REGISTER(value)
-                     : "l"(box), "l"(keep_in_cache()));
+                     : "l"(box), "l"(eviction(true)));
     return value;
 #else
     return *(volatile global Carry *)box;

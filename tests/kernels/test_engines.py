@@ -153,9 +153,10 @@ def alone(plan):
     [
         replace(PORTERS, walk=9, square_stint=5),  # the last groups have fewer tiles
         replace(PORTERS, path=Path.VENDOR, walk=PORTERS.carry_tiles),  # a lone group waits for itself
+        replace(PORTERS, path=Path.VENDOR, walk=PORTERS.carry_tiles, near_aside=True),
         alone(replace(PORTERS, carry=Tile((4, 8, 4), 2, 32, porters=32), near_aside=True)),
     ],
-    ids=["portable", "waiting", "resident"],
+    ids=["portable", "waiting", "near aside", "resident"],
 )
 def test_porters_on_pocl(pocl, plan):
     engine = OpenCLEngine(pocl, plan, plan.max_exponent())
