@@ -8,19 +8,19 @@ True
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from primeowl.errors import PrimeowlError
-from primeowl.version import __version__
+from primeowl.core.errors import PrimeowlError
+from primeowl.core.version import __version__
 
 if TYPE_CHECKING:
+    from primeowl.api import ll, open_engine, prp
+    from primeowl.core.model import Result
     from primeowl.engine.api import Engine, EngineOptions
-    from primeowl.library import ll, open_engine, prp
-    from primeowl.model import Result
 
 __all__ = ["Engine", "EngineOptions", "PrimeowlError", "Result", "__version__", "ll", "open_engine", "prp"]
 
 # Loaded on first use, so that importing one module of the package does not load the rest.
-_HOMES = {"Engine": "engine.api", "EngineOptions": "engine.api", "Result": "model"}
-_HOMES |= dict.fromkeys(("ll", "open_engine", "prp"), "library")
+_HOMES = {"Engine": "engine.api", "EngineOptions": "engine.api", "Result": "core.model"}
+_HOMES |= dict.fromkeys(("ll", "open_engine", "prp"), "api")
 
 
 def __getattr__(name: str) -> object:

@@ -1,6 +1,6 @@
 """python -m primeowl"""
 
-from primeowl.cli import main
+from primeowl.cli.main import main
 
 if __name__ == "__main__":
     main()

@@ -18,9 +18,9 @@ import pytest
 from gmpy2 import mpz
 from tqdm import tqdm
 
-from primeowl import cli
+from primeowl.cli import main as cli
 from primeowl.engine.gmp import GmpEngine
-from primeowl.stop import Stop
+from primeowl.system.stop import Stop
 from primeowl.tasks.pacer import Pacer
 from primeowl.transform.target import Target
 
@@ -187,7 +187,7 @@ class Folder:
 
     def run(self, flags: str = "", source: Source | None = None) -> int:
         source = source or Source()
-        with mock.patch("primeowl.library.engine_source", lambda options: source):
+        with mock.patch("primeowl.api.engine_source", lambda options: source):
             return cli.run(["-dir", str(self.path), *flags.split()])
 
     def run_in_child(self, flags: str, prepare: Callable[[], None], source: Source | None = None) -> int:

@@ -11,18 +11,13 @@ PACKAGE = ROOT / "primeowl"
 LAYERS = [
     {"__main__", "__init__"},
     {"cli"},
-    {"commands"},
-    {"fleet", "status"},
-    {"options", "library", "worker", "bench", "tune", "selftest", "devices"},
-    {"job", "primenet"},
-    {"outlook"},
+    {"api", "primenet"},
     {"runner"},
-    {"tasks", "files", "progress", "logs"},
+    {"tasks", "files"},
     {"engine"},
     {"device"},
-    {"transform"},
-    {"model", "config", "mersenne", "stop"},
-    {"errors", "limbs", "version"},
+    {"transform", "system"},
+    {"core"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 

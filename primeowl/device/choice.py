@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from primeowl.core.errors import SettingError
 from primeowl.device import identity
 from primeowl.device.discover import AMD, INTEL, NVIDIA, Device
-from primeowl.errors import SettingError
 
 Card = list[Device]  # one processor through each of its drivers, best driver first
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 
 import pyopencl as cl
 
+from primeowl.core.errors import DeviceError
 from primeowl.device import cache
 from primeowl.device.discover import Device
-from primeowl.errors import DeviceError
 
 _BINARIES = "binaries"
 

@@ -9,11 +9,11 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
+from primeowl.core.errors import DeviceError
 from primeowl.device import source
 from primeowl.device.discover import Device
 from primeowl.device.program import build
 from primeowl.device.waiting import wait
-from primeowl.errors import DeviceError
 from primeowl.transform.plan import PLAIN_GROUP, Plan
 from primeowl.transform.tile import Tile
 

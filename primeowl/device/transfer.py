@@ -5,9 +5,9 @@ import itertools
 import numpy as np
 from gmpy2 import bit_mask, mpz, xmpz
 
-from primeowl import limbs
+from primeowl.core import limbs
+from primeowl.core.mersenne import res64
 from primeowl.device.stream import WRITES_IN_FLIGHT, Stream
-from primeowl.mersenne import res64
 from primeowl.transform.packed import Packing
 
 

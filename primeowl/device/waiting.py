@@ -7,8 +7,8 @@ from contextlib import suppress
 
 import pyopencl as cl
 
+from primeowl.core.errors import DeviceError, DeviceHungError
 from primeowl.device.discover import Device
-from primeowl.errors import DeviceError, DeviceHungError
 
 GPU_LIMIT_SECONDS = 60.0
 CPU_LIMIT_SECONDS = 600.0  # a CPU runtime may compile at the first launch, and take many seconds over one squaring

@@ -5,8 +5,8 @@ from itertools import count as naturals
 import gmpy2
 from gmpy2 import mpz, xmpz
 
+from primeowl.core.mersenne import res64
 from primeowl.engine.api import EngineInfo, Reg
-from primeowl.mersenne import res64
 
 
 class GmpEngine:

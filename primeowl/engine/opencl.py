@@ -13,11 +13,11 @@ import numpy as np
 from gmpy2 import mpz, xmpz
 from numpy.typing import NDArray
 
+from primeowl.core.errors import DeviceError
 from primeowl.device.discover import Device
 from primeowl.device.stream import Buffer, DriverError, Launch, Stream
 from primeowl.device.transfer import Transfer
 from primeowl.engine.api import EngineInfo, Reg
-from primeowl.errors import DeviceError
 from primeowl.transform import layout, weights
 from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.plan import ERROR_SLOTS, PLAIN_GROUP, Plan

@@ -13,10 +13,10 @@ from typing import Any
 
 from gmpy2 import mpz
 
-from primeowl import limbs
-from primeowl.config import MAX_BLOCK
-from primeowl.mersenne import res64
-from primeowl.model import ErrorCounts, Finish, GerbiczState, LucasState, State
+from primeowl.core import limbs
+from primeowl.core.config import MAX_BLOCK
+from primeowl.core.mersenne import res64
+from primeowl.core.model import ErrorCounts, Finish, GerbiczState, LucasState, State
 
 _MAX_TEXT = 1024  # of a header or a trailer
 _TRAILER = re.compile(rb"\nprimeowl (\{.*\}) ([0-9a-f]{8})\n")

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import psutil
 
-from primeowl.files.atomic import write_atomically
+from primeowl.core.model import Assignment
 from primeowl.files.saves import save_folder
-from primeowl.model import Assignment
+from primeowl.system.atomic import write_atomically
 
 _FOLDER = ".primeowl-status"
 _LAST = "last.json"  # of the test that ended most recently, for its speed

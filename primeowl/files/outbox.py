@@ -15,11 +15,11 @@ from pathlib import Path
 
 import gmpy2
 
-from primeowl.config import Config
+from primeowl.core.config import Config
+from primeowl.core.mersenne import KNOWN_PRIME_EXPONENTS
+from primeowl.core.model import Kind, Result
 from primeowl.files.results import append_result, parse_result
-from primeowl.mersenne import KNOWN_PRIME_EXPONENTS
-from primeowl.model import Kind, Result
-from primeowl.stop import Stop
+from primeowl.system.stop import Stop
 
 STATE_FILE = "primenet.json"
 EXPONENT_LIMIT = 10**9  # PrimeNet's

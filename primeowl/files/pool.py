@@ -9,11 +9,11 @@ import uuid
 from collections.abc import Callable
 from pathlib import Path
 
-from primeowl.files.locks import locked
+from primeowl.core.model import Assignment
 from primeowl.files.text import read_lines, write_lines
 from primeowl.files.worktodo import WorkFile, in_turn, peek_work
-from primeowl.model import Assignment
-from primeowl.stop import Stop
+from primeowl.system.locks import locked
+from primeowl.system.stop import Stop
 
 log = logging.getLogger(__name__)
 

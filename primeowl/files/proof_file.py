@@ -7,13 +7,13 @@ from pathlib import Path
 
 from gmpy2 import mpz
 
-from primeowl import limbs
-from primeowl.errors import SettingError
-from primeowl.files.atomic import move, write_atomically
+from primeowl.core import limbs
+from primeowl.core.errors import SettingError
+from primeowl.core.mersenne import byte_size, is_residue, packed
+from primeowl.core.model import Assignment, Kind, Proof, ProofInfo
 from primeowl.files.checkpoint import word_bytes
 from primeowl.files.worklines import MAX_LINE_LENGTH, checked, parse_factors
-from primeowl.mersenne import byte_size, is_residue, packed
-from primeowl.model import Assignment, Kind, Proof, ProofInfo
+from primeowl.system.atomic import move, write_atomically
 
 MAX_READABLE_POWER = 16
 _HEADER = re.compile(

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from gmpy2 import mpz, xmpz
 
-from primeowl import limbs
-from primeowl.files.atomic import DRAFT_SUFFIX, remove_if_empty, write_atomically
+from primeowl.core import limbs
 from primeowl.files.checkpoint import DamagedFileError, checked_words, crc_bytes, word_bytes
+from primeowl.system.atomic import DRAFT_SUFFIX, remove_if_empty, write_atomically
 
 _READ_AHEAD = 3  # one thread takes longer over a residue than a fast GPU does
 

@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from primeowl.files.atomic import append_line
-from primeowl.files.locks import locked
-from primeowl.model import Assignment, ErrorCounts, Kind, ProofInfo, Result
-from primeowl.stop import Stop
-from primeowl.version import __version__
+from primeowl.core.model import Assignment, ErrorCounts, Kind, ProofInfo, Result
+from primeowl.core.version import __version__
+from primeowl.system.atomic import append_line
+from primeowl.system.locks import locked
+from primeowl.system.stop import Stop
 
 _WORK_TYPES = {Kind.PRP: "PRP-3", Kind.LL: "LL", Kind.CERT: "Cert"}
 _PORTS = {"linux": 8, "win32": 4, "darwin": 10}

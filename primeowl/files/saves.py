@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from primeowl.files.atomic import DRAFT_SUFFIX, write_atomically
+from primeowl.core.model import Assignment, Kind, State
 from primeowl.files.checkpoint import DamagedFileError, encode, is_marked_verified, peek
-from primeowl.model import Assignment, Kind, State
+from primeowl.system.atomic import DRAFT_SUFFIX, write_atomically
 
 log = logging.getLogger(__name__)
 

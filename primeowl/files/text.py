@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from primeowl.errors import SettingError
-from primeowl.files.atomic import write_atomically
+from primeowl.core.errors import SettingError
+from primeowl.system.atomic import write_atomically
 
 BOM = "\ufeff"
 MAX_TEXT_BYTES = 64 << 20

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from primeowl.stop import Stop
+from primeowl.system.stop import Stop
 
 _WATCHED = re.compile(r"(?:worktodo|results).*\.(?:txt|add)|M[0-9]+\.cert")
 _POLL_SECONDS = 0.5

@@ -5,10 +5,10 @@ import re
 
 import gmpy2
 
+from primeowl.core.errors import SettingError
+from primeowl.core.model import Assignment, Kind
 from primeowl.engine.api import MAX_EXPONENT
-from primeowl.errors import SettingError
 from primeowl.files.text import content, quoted
-from primeowl.model import Assignment, Kind
 
 MAX_FACTOR_DIGITS = 4000  # of all known factors together
 MAX_LINE_LENGTH = 10_000

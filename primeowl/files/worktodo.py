@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from primeowl.errors import SettingError
-from primeowl.files.locks import clear_abandoned_lock, locked
+from primeowl.core.errors import SettingError
+from primeowl.core.model import Assignment, Kind
 from primeowl.files.text import BOM, content, quoted, read_lines, write_lines
 from primeowl.files.worklines import parse_line
-from primeowl.model import Assignment, Kind
-from primeowl.stop import Stop
+from primeowl.system.locks import clear_abandoned_lock, locked
+from primeowl.system.stop import Stop
 
 log = logging.getLogger(__name__)
 

@@ -6,15 +6,15 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
-from primeowl.config import Config
-from primeowl.errors import SettingError
-from primeowl.files.locks import guarded
+from primeowl.core.config import Config
+from primeowl.core.errors import SettingError
+from primeowl.core.version import __version__
 from primeowl.primenet import machine, protocol
 from primeowl.primenet.protocol import Code, Params, Reply, ServerError
 from primeowl.primenet.state import MOST_FAILURES, Attempts, State, Store
 from primeowl.primenet.transport import PRIMENET, Addresses, Transport
-from primeowl.stop import Stop
-from primeowl.version import __version__
+from primeowl.system.locks import guarded
+from primeowl.system.stop import Stop
 
 log = logging.getLogger(__name__)
 

@@ -5,12 +5,12 @@ import re
 from dataclasses import dataclass
 from enum import IntEnum
 
-from primeowl.errors import PrimeowlError, SettingError
+from primeowl.core.errors import PrimeowlError, SettingError
+from primeowl.core.model import Assignment, Kind
 from primeowl.files.outbox import EXPONENT_LIMIT, Line
+from primeowl.files.outlook import Entry
 from primeowl.files.text import quoted
 from primeowl.files.worklines import parse_line
-from primeowl.model import Assignment, Kind
-from primeowl.outlook import Entry
 
 Params = dict[str, str | int]
 

@@ -4,15 +4,15 @@ import logging
 import time
 from functools import partial
 
-from primeowl.errors import SettingError
-from primeowl.files.locks import BusyError, exclusive
+from primeowl.core.errors import SettingError
+from primeowl.core.model import Assignment
+from primeowl.files.outlook import Entry, Outlook
 from primeowl.files.saves import save_folder
 from primeowl.files.worktodo import WorkFile, work_files
-from primeowl.model import Assignment
-from primeowl.outlook import Entry, Outlook
 from primeowl.primenet import protocol
 from primeowl.primenet.link import Link
 from primeowl.primenet.protocol import Code, Reply
+from primeowl.system.locks import BusyError, exclusive
 
 log = logging.getLogger(__name__)
 

@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, get_origin, get_type_hints
 
-from primeowl.errors import SettingError
-from primeowl.files.atomic import write_atomically
+from primeowl.core.errors import SettingError
 from primeowl.files.outbox import STATE_FILE
 from primeowl.files.text import BOM, read_lines
+from primeowl.system.atomic import write_atomically
 
 VERSION = 1
 MOST_FAILURES = 20  # about ten days of them

@@ -5,10 +5,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from primeowl import limbs
+from primeowl.core import limbs
+from primeowl.core.mersenne import byte_size, is_residue
+from primeowl.core.model import Assignment
 from primeowl.files.checkpoint import word_bytes
-from primeowl.mersenne import byte_size, is_residue
-from primeowl.model import Assignment
 from primeowl.primenet.protocol import Params, ServerError, plain
 from primeowl.primenet.transport import Answer, Transport
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import httpx
 
-from primeowl.errors import SettingError
+from primeowl.core.errors import SettingError
+from primeowl.core.version import __version__
 from primeowl.primenet.protocol import Params, ServerError, plain
-from primeowl.stop import Stop
-from primeowl.version import __version__
+from primeowl.system.stop import Stop
 
 PRIMENET = "https://www.mersenne.org/"
 MOST_TEXT_BYTES = 64 << 10

@@ -9,17 +9,17 @@ from pathlib import Path
 import gmpy2
 from gmpy2 import mpz
 
-from primeowl.files.atomic import BackgroundWriter
+from primeowl.core.mersenne import low_bits, res64
+from primeowl.core.model import Assignment, Finish, Kind, Result
 from primeowl.files.journal import Journal
 from primeowl.files.proof_file import cert_start_path, read_cert_start, read_proof
-from primeowl.logs import about
-from primeowl.mersenne import low_bits, res64
-from primeowl.model import Assignment, Finish, Kind, Result
 from primeowl.runner.gerbicz_loop import GerbiczLoop
 from primeowl.runner.lucas_loop import LucasLoop
 from primeowl.runner.proving import Prover, verify
 from primeowl.runner.rig import Rig
 from primeowl.runner.session import Session
+from primeowl.system.atomic import BackgroundWriter
+from primeowl.system.logs import about
 from primeowl.tasks.cert import cert_hash
 from primeowl.tasks.prp import BASE, cofactor_is_probable_prime, fermat_residue, is_probable_prime
 

@@ -9,17 +9,17 @@ from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import replace
 from typing import Generic, Protocol, TypeVar
 
+from primeowl.core.errors import DeviceError, DeviceHungError, PrimeowlError
+from primeowl.core.model import Assignment, ErrorCounts, Finish
 from primeowl.engine.api import Reg
-from primeowl.errors import DeviceError, DeviceHungError, PrimeowlError
-from primeowl.files.atomic import BackgroundWriter
 from primeowl.files.live import Live, write_live
 from primeowl.files.saves import S, Saves
-from primeowl.model import Assignment, ErrorCounts, Finish
-from primeowl.progress import Progress
+from primeowl.runner.progress import Progress
 from primeowl.runner.rig import Rig
 from primeowl.runner.schedule import Schedule
 from primeowl.runner.session import Session
-from primeowl.stop import Stopped
+from primeowl.system.atomic import BackgroundWriter
+from primeowl.system.stop import Stopped
 from primeowl.tasks.failure import CheckError
 from primeowl.tasks.pacer import Pacer
 

@@ -6,14 +6,14 @@ import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from primeowl.errors import DeviceError
-from primeowl.files.atomic import BackgroundWriter
+from primeowl.core.errors import DeviceError
+from primeowl.core.model import Assignment, Finish, LucasState
 from primeowl.files.checkpoint import read_lucas
 from primeowl.files.saves import Saves
-from primeowl.model import Assignment, Finish, LucasState
 from primeowl.runner.loop import Loop
 from primeowl.runner.rig import Rig
 from primeowl.runner.session import Session
+from primeowl.system.atomic import BackgroundWriter
 from primeowl.tasks.failure import CheckError
 from primeowl.tasks.jacobi import JacobiCheck
 from primeowl.tasks.lucas import Lucas, check_last_step, first_state, open_lucas

@@ -10,14 +10,14 @@ from functools import partial
 from gmpy2 import mpz
 from tqdm import tqdm
 
-from primeowl.config import Config
-from primeowl.errors import DeviceHungError, PrimeowlError, SettingError
-from primeowl.files.atomic import BackgroundWriter
+from primeowl.core.config import Config
+from primeowl.core.errors import DeviceHungError, PrimeowlError, SettingError
+from primeowl.core.model import Assignment, Proof, ProofInfo
 from primeowl.files.checkpoint import DamagedFileError
 from primeowl.files.proof_file import ProofShelf, md5_of, read_proof
 from primeowl.files.residues import Residues
-from primeowl.model import Assignment, Proof, ProofInfo
 from primeowl.runner.rig import Rig
+from primeowl.system.atomic import BackgroundWriter
 from primeowl.tasks.pacer import Pacer
 from primeowl.tasks.proof import (
     Challenges,

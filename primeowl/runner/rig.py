@@ -5,7 +5,7 @@ from collections.abc import Callable
 from types import TracebackType
 from typing import Self, TypeVar
 
-from primeowl.errors import DeviceError, DeviceHungError, SettingError
+from primeowl.core.errors import DeviceError, DeviceHungError, SettingError
 from primeowl.runner.session import Session
 from primeowl.tasks.failure import CheckError
 from primeowl.tasks.pacer import Pacer

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from primeowl.config import Config
+from primeowl.core.config import Config
 from primeowl.engine.api import EngineSource
-from primeowl.stop import Stop
+from primeowl.system.stop import Stop
 
 
 @dataclass

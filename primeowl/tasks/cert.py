@@ -4,7 +4,7 @@ import hashlib
 
 from gmpy2 import mpz
 
-from primeowl.mersenne import packed
+from primeowl.core.mersenne import packed
 
 
 def cert_hash(final: mpz, exponent: int) -> str:

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 
 from gmpy2 import mpz
 
+from primeowl.core.mersenne import reduced, res64, rotated
+from primeowl.core.model import GerbiczState
 from primeowl.engine.api import Reg
-from primeowl.mersenne import reduced, res64, rotated
-from primeowl.model import GerbiczState
 from primeowl.tasks.pacer import Pacer
 
 

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 from gmpy2 import mpz
 
+from primeowl.core.mersenne import modulus, res64, rotated
+from primeowl.core.model import LucasState
 from primeowl.engine.api import Reg
-from primeowl.mersenne import modulus, res64, rotated
-from primeowl.model import LucasState
 from primeowl.tasks.failure import CheckError
 from primeowl.tasks.pacer import Pacer
 

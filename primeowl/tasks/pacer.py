@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 from gmpy2 import mpz
 
+from primeowl.core.errors import DeviceHungError
 from primeowl.engine.api import Engine, Reg
-from primeowl.errors import DeviceHungError
-from primeowl.stop import Stop
+from primeowl.system.stop import Stop
 
 _SECONDS_BETWEEN_WAITS = 0.3  # a wait idles a GPU for about 0.3 ms
 _GROWTH = 8

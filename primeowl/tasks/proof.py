@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from gmpy2 import mpz, xmpz
 
-from primeowl.config import MAX_PROOF_POWER
+from primeowl.core.config import MAX_PROOF_POWER
+from primeowl.core.mersenne import packed, reduced
+from primeowl.core.model import Proof
 from primeowl.engine.api import Reg
-from primeowl.mersenne import packed, reduced
-from primeowl.model import Proof
 from primeowl.tasks.pacer import Pacer
 from primeowl.tasks.prp import BASE
 

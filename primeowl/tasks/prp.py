@@ -5,7 +5,7 @@ import math
 import gmpy2
 from gmpy2 import mpz
 
-from primeowl.mersenne import modulus, reduced
+from primeowl.core.mersenne import modulus, reduced
 from primeowl.tasks.failure import CheckError
 from primeowl.tasks.pacer import Pacer
 

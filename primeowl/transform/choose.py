@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from primeowl.errors import SettingError
+from primeowl.core.errors import SettingError
 from primeowl.transform import cpu_shapes, gpu_shapes, limits
 from primeowl.transform.plan import Plan, size_name
 from primeowl.transform.target import Path, Target

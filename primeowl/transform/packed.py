@@ -4,7 +4,7 @@ import numpy as np
 from gmpy2 import bit_mask, mpz, xmpz
 from numpy.typing import NDArray
 
-from primeowl import limbs
+from primeowl.core import limbs
 from primeowl.transform.plan import PLAIN_GROUP
 
 CHUNK = 16  # longs that one work-item packs

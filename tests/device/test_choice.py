@@ -3,8 +3,8 @@ from itertools import permutations
 
 import pytest
 
+from primeowl.core.errors import SettingError
 from primeowl.device.choice import best_first, distinct_gpus, named_card
-from primeowl.errors import SettingError
 from tests.device.described import (
     CPU_ON_INTEL,
     CPU_ON_POCL,

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pyopencl as cl
 import pytest
 
+from primeowl.core.errors import DeviceError, DeviceHungError
 from primeowl.device import waiting
-from primeowl.errors import DeviceError, DeviceHungError
 
 COMPLETE = cl.command_execution_status.COMPLETE
 

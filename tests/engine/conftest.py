@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from primeowl.engine import search, verdicts
+from primeowl.engine.select import search, verdicts
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,7 @@ import gmpy2
 import pytest
 
 from primeowl.engine.gmp import GmpEngine
-from primeowl.engine.known_answers import WrongAnswerError, check_operations, residue_of, time_squaring
+from primeowl.engine.select.known_answers import WrongAnswerError, check_operations, residue_of, time_squaring
 
 
 @pytest.mark.parametrize("exponent", [2, 3, 64, 127, 4423, 100_000])

@@ -7,12 +7,12 @@ from pathlib import Path as FilePath
 
 import pytest
 
+from primeowl.core.errors import DeviceError, SettingError
 from primeowl.device import cache
-from primeowl.engine import probe, search, verdicts
 from primeowl.engine.api import MAX_EXPONENT, EngineOptions
-from primeowl.engine.ladder import Ladder
-from primeowl.engine.rungs import Job, offers
-from primeowl.errors import DeviceError, SettingError
+from primeowl.engine.select import probe, search, verdicts
+from primeowl.engine.select.ladder import Ladder
+from primeowl.engine.select.rungs import Job, offers
 from primeowl.transform.target import Path
 from tests.engine.rigging import EXPONENT, LONG_JOB, posing, squares_rightly
 

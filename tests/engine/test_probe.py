@@ -11,13 +11,13 @@ import psutil
 import pytest
 
 from primeowl.engine.api import EngineOptions
-from primeowl.engine.probe import probe
-from primeowl.engine.rungs import Job, offers
+from primeowl.engine.select.probe import probe
+from primeowl.engine.select.rungs import Job, offers
 from tests.engine.rigging import EXPONENT
 
 SCRIPT = """
 from primeowl.engine.api import EngineOptions
-from primeowl.engine.ladder import Ladder
+from primeowl.engine.select.ladder import Ladder
 print("started", flush=True)
 print(Ladder(EngineOptions(device={device})).open({exponent}, squarings=1).info.arithmetic)
 """

@@ -11,7 +11,7 @@ import pytest
 
 from primeowl.device.source import program_source
 from primeowl.engine.api import EngineOptions
-from primeowl.engine.ladder import Ladder
+from primeowl.engine.select.ladder import Ladder
 from primeowl.transform.choose import candidates
 from primeowl.transform.target import Path, Target
 from tests.engine.rigging import squares_rightly
@@ -36,7 +36,7 @@ UNDER_OCLGRIND = """
 import sys
 from dataclasses import replace
 from primeowl.device.discover import find_devices
-from primeowl.engine.known_answers import check_operations
+from primeowl.engine.select.known_answers import check_operations
 from primeowl.engine.opencl import OpenCLEngine
 from primeowl.transform.choose import candidates
 from primeowl.transform.target import Path

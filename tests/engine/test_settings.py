@@ -1,9 +1,9 @@
 import pytest
 
+from primeowl.core.errors import SettingError
 from primeowl.engine.api import EngineOptions
-from primeowl.engine.rungs import Job, offers
-from primeowl.engine.settings import allowed_devices, check_options
-from primeowl.errors import SettingError
+from primeowl.engine.select.rungs import Job, offers
+from primeowl.engine.select.settings import allowed_devices, check_options
 from tests.device.described import CPU_ON_POCL, CPU_ON_RUSTICL, GTX_1050, IRIS, RTX_4090, machine
 
 JOB = Job(77_936_867, 1)

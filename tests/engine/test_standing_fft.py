@@ -2,9 +2,9 @@
 
 import pytest
 
-from primeowl.engine.ladder import Ladder
-from primeowl.errors import SettingError
-from primeowl.options.parse import engine_options_of, gather
+from primeowl.cli.parse import engine_options_of, gather
+from primeowl.core.errors import SettingError
+from primeowl.engine.select.ladder import Ladder
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from primeowl.errors import SettingError
+from primeowl.core.errors import SettingError
+from primeowl.core.model import Assignment, Kind
 from primeowl.files.worklines import parse_line
-from primeowl.model import Assignment, Kind
 from tests.harness import AID
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200, database=None)

@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from primeowl.errors import SettingError
+from primeowl.core.errors import SettingError
+from primeowl.core.model import Assignment, Kind
 from primeowl.files import worktodo
-from primeowl.files.atomic import append_line
-from primeowl.files.locks import locked
 from primeowl.files.worktodo import WorkFile, workers_with_files
-from primeowl.model import Assignment, Kind
-from primeowl.stop import Stop, Stopped
+from primeowl.system.atomic import append_line
+from primeowl.system.locks import locked
+from primeowl.system.stop import Stop, Stopped
 from tests.harness import AID
 
 OTHER_LINES = st.lists(

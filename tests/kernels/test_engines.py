@@ -7,9 +7,9 @@ import numpy as np
 import pyopencl
 import pytest
 
+from primeowl.core.errors import DeviceError
 from primeowl.engine.gmp import GmpEngine
 from primeowl.engine.opencl import OpenCLEngine
-from primeowl.errors import DeviceError
 from primeowl.transform import layout
 from primeowl.transform.plan import Plan
 from primeowl.transform.target import Path

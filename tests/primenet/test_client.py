@@ -8,11 +8,11 @@ import subprocess
 import psutil
 import pytest
 
+from primeowl.core.model import Assignment, Kind, Result
 from primeowl.files.live import Live, retire_live, write_live
-from primeowl.files.locks import exclusive
 from primeowl.files.results import format_result
-from primeowl.model import Assignment, Kind, Result
 from primeowl.primenet import transport
+from primeowl.system.locks import exclusive
 from tests.harness import AID, Folder, eventually
 from tests.primenet.server import Fault, Server, double_check, prp, v5
 from tests.primenet.volunteer import Volunteer

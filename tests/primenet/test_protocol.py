@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from primeowl.errors import SettingError
+from primeowl.core.errors import SettingError
 from primeowl.files.worklines import parse_line
 from primeowl.primenet.protocol import Reply, ServerError, parse_reply, plain, work_line
 from primeowl.primenet.transport import PRIMENET, Addresses

@@ -2,11 +2,11 @@
 
 import json
 
-from primeowl import status
-from primeowl.options.parse import config_of, gather
+from primeowl.cli import status
+from primeowl.cli.parse import config_of, gather
 from primeowl.primenet.client import Client
 from primeowl.primenet.link import Link
-from primeowl.stop import Stop
+from primeowl.system.stop import Stop
 from tests.harness import Folder
 
 

@@ -9,11 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from primeowl import __version__, cli
+from primeowl import __version__
+from primeowl.cli import main as cli
+from primeowl.cli.flags import FLAGS, IGNORED
+from primeowl.cli.parse import Given, config_of, engine_options_of, gather
+from primeowl.core.errors import SettingError
 from primeowl.engine.api import EngineOptions
-from primeowl.errors import SettingError
-from primeowl.options.flags import FLAGS, IGNORED
-from primeowl.options.parse import Given, config_of, engine_options_of, gather
 from tests.harness import ROOT
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)

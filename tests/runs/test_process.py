@@ -13,20 +13,20 @@ import psutil
 import pytest
 
 import primeowl
-from primeowl import logs
-from primeowl.errors import SettingError
+from primeowl.core.errors import SettingError
+from primeowl.system import logs
 from tests.harness import ROOT, hex64, ll_res64, prp_res64, squared
 
 # The command line on gmpy2, whatever devices the machine has.
 ON_GMP = """
-import sys, primeowl.library, primeowl.cli
+import sys, primeowl.api, primeowl.cli.main
 from primeowl.engine.gmp import GmpEngine
 class Source:
     def open(self, exponent, **_):
         return GmpEngine(exponent)
-primeowl.library.engine_source = lambda options: Source()
+primeowl.api.engine_source = lambda options: Source()
 """
-MAIN = "primeowl.cli.main()"
+MAIN = "primeowl.cli.main.main()"
 
 
 def start(folder, flags, script=ON_GMP + MAIN, **streams):
@@ -65,8 +65,8 @@ GmpEngine.square = square
 
 def test_a_signal_ends_a_process_that_is_stuck_in_a_driver(folder):
     stuck = """
-import ctypes, primeowl.stop
-primeowl.stop._EXIT_SECONDS = 0.2
+import ctypes, primeowl.system.stop
+primeowl.system.stop._EXIT_SECONDS = 0.2
 def block(*_):
     print("stuck", flush=True)
     mutex, libc = ctypes.create_string_buffer(64), ctypes.CDLL(None)

@@ -10,7 +10,7 @@ import zlib
 import gmpy2
 import pytest
 
-from primeowl.errors import DeviceError, DeviceHungError
+from primeowl.core.errors import DeviceError, DeviceHungError
 from primeowl.runner import gerbicz_loop, schedule
 from tests.harness import AID, Folder, Source, at_step, flip_bit, hex64, prp_res64, squared
 

@@ -6,7 +6,6 @@ import zlib
 
 import pytest
 
-from primeowl import cli
 from tests.harness import copy_shared, hex64, lucas, shared, squared
 
 

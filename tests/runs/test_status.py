@@ -72,7 +72,7 @@ def test_it_loads_no_driver_and_changes_no_file(folder):
     (folder / "4001/4001-000000400.prp.new").touch()
     (folder / "worktodo.add").write_text("127\n")
     before = {path: path.stat().st_mtime_ns for path in folder.path.rglob("*")}
-    script = "import sys, primeowl.cli; primeowl.cli.run(['-status']); print('pyopencl' in sys.modules)"
+    script = "import sys, primeowl.cli.main; primeowl.cli.main.run(['-status']); print('pyopencl' in sys.modules)"
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=folder.path, text=True)
     assert "LL M4003" in printed
     assert "PRP M127" in printed

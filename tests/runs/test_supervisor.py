@@ -12,14 +12,14 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from primeowl import status
-from primeowl.config import Config
+from primeowl.cli import status
+from primeowl.cli.fleet import supervisor, unattended
+from primeowl.cli.fleet.post import Post
+from primeowl.core.config import Config
+from primeowl.core.errors import SettingError
 from primeowl.engine.api import EngineOptions
-from primeowl.errors import SettingError
-from primeowl.fleet import supervisor, unattended
-from primeowl.fleet.post import Post
 from primeowl.runner.session import Session
-from primeowl.worker import work_through
+from primeowl.runner.worker import work_through
 from tests.harness import CRASHED, ROOT, Folder, Process, Source, eventually, ll_res64, prp_res64
 
 
@@ -154,7 +154,7 @@ def test_a_crash_while_taking_from_the_folders_queue_is_mended_by_a_plain_run(tm
         folder = Folder(tmp_path / str(change))
         (folder / "worktodo.txt").write_text("67\n")
         with monkeypatch.context() as patch:
-            patch.setattr("primeowl.commands.work_through", one_of_many)
+            patch.setattr("primeowl.cli.commands.work_through", one_of_many)
             assert folder.crash("-block 20", change) == CRASHED
         assert folder.run("-block 20", Source()) == 0
         assert [result["exponent"] for result in all_results(folder)] == [67]
@@ -164,7 +164,7 @@ def test_a_crash_while_taking_from_the_folders_queue_is_mended_by_a_plain_run(tm
 def test_every_gpu_gets_its_workers_and_old_files_get_an_heir(folder, monkeypatch, pocl):
     gpus = [replace(pocl, number=n, pci=f"0{n}:00.0", target=replace(pocl.target, is_gpu=True)) for n in (0, 1)]
     again = replace(gpus[0], number=2, platform="rusticl")
-    for module in ("primeowl.fleet.unattended", "primeowl.engine.settings"):
+    for module in ("primeowl.cli.fleet.unattended", "primeowl.engine.select.settings"):
         monkeypatch.setattr(f"{module}.find_devices", lambda: [*gpus, again, replace(pocl, number=3)])
     devices = unattended.choose_devices(EngineOptions(), ())
     (folder / "worktodo-5.txt").touch()

@@ -13,9 +13,9 @@ import threading
 import psutil
 import pytest
 
-from primeowl import logs
+from primeowl.core.errors import SettingError
 from primeowl.engine.gmp import GmpEngine
-from primeowl.errors import SettingError
+from primeowl.system import logs
 from tests.harness import AID, CRASHED, ROOT, Folder, Source, at_step, hex64, prp_res64, squared
 
 

@@ -8,9 +8,9 @@ from gmpy2 import mpz
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from primeowl.mersenne import KNOWN_PRIME_EXPONENTS, reduced, rotated
-from primeowl.model import ErrorCounts, GerbiczState
-from primeowl.stop import Stop, Stopped
+from primeowl.core.mersenne import KNOWN_PRIME_EXPONENTS, reduced, rotated
+from primeowl.core.model import ErrorCounts, GerbiczState
+from primeowl.system.stop import Stop, Stopped
 from primeowl.tasks import gerbicz, proof
 from primeowl.tasks.jacobi import JacobiCheck, jacobi_passes
 from primeowl.tasks.pacer import Pacer

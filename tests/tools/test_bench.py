@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from primeowl import bench
-from primeowl.engine import search
+from primeowl.cli import bench
+from primeowl.core.errors import SettingError
 from primeowl.engine.api import EngineOptions
-from primeowl.errors import SettingError
+from primeowl.engine.select import search
 from tests.harness import hex64, squared
 
 SMALL = 1279  # gmpy2's range, so that most of these need no compiler

@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from primeowl import devices
+from primeowl.cli import devices
 from primeowl.engine.api import EngineOptions
 
 

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from primeowl import selftest
+from primeowl.cli import selftest
 from primeowl.engine.api import EngineOptions
 from tests.harness import hex64, lucas, shared, squared
 

@@ -2,13 +2,13 @@ import re
 
 import pytest
 
-from primeowl import tune
-from primeowl.engine import search, verdicts
+from primeowl.cli import tune
+from primeowl.core.errors import SettingError
 from primeowl.engine.api import EngineOptions
-from primeowl.engine.ladder import Ladder
-from primeowl.engine.probe import Verdict
-from primeowl.engine.rungs import Job, offers
-from primeowl.errors import SettingError
+from primeowl.engine.select import search, verdicts
+from primeowl.engine.select.ladder import Ladder
+from primeowl.engine.select.probe import Verdict
+from primeowl.engine.select.rungs import Job, offers
 
 EXPONENT = 216_091
 

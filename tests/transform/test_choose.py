@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from primeowl.core.errors import SettingError
 from primeowl.engine.api import MAX_EXPONENT
-from primeowl.errors import SettingError
 from primeowl.transform import limits, occupancy
 from primeowl.transform.choose import candidates, requested_words, sizes
 from primeowl.transform.target import Path, Target

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from primeowl import limbs
+from primeowl.core import limbs
 from primeowl.transform import fp64, gf, packed
 
 

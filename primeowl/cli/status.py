@@ -1,0 +1,159 @@
+"""-status: a folder's tests, queue and unsent work, from its files alone."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import click
+from tqdm import tqdm
+
+from primeowl.core.config import Config
+from primeowl.core.model import Kind
+from primeowl.files.outbox import Outbox
+from primeowl.files.outlook import Entry, Outlook
+from primeowl.files.residues import Residues, free_bytes
+from primeowl.files.worktodo import numbered, peek_work
+from primeowl.primenet.state import Attempts, State, Store, proof_key
+from primeowl.runner.progress import format_duration
+
+_VERSION = 1  # of the JSON
+_BAR_WIDTH = 24
+_MOST_ROWS = 20  # of each list on the screen
+_LONGEST_SECONDS = 1000 * 365 * 24 * 3600
+
+Record = dict[str, Any]
+
+
+def show(config: Config, *, as_json: bool) -> bool:
+    status = gather(config)
+    text = json.dumps(status, indent=2) if as_json else "\n".join(_lines(status))
+    click.echo(text.encode(errors="backslashreplace"))
+    return True
+
+
+def gather(config: Config) -> Record:
+    outlook, state = Outlook(config), Store(config.folder).state
+    begun = [entry for entry in outlook.entries if entry.is_running or entry.k]
+    residues = (
+        Residues(e.work.exponent, config.folder, config.residue_folder) for e in begun if e.work.kind is Kind.PRP
+    )
+    return {
+        "version": _VERSION,
+        "folder": str(config.folder.absolute()),
+        "tests": [_test(entry) for entry in begun],
+        "queue": [_assignment(entry) for entry in outlook.entries if not (entry.is_running or entry.k)],
+        "pool_lines": len(peek_work(config.pool / numbered("worktodo", None))) if config.pool else None,
+        "unsent_results": [
+            {"name": line.name, "file": str(line.path), **_fate(state.attempts.get(line.key))}
+            for line in outlook.outbox.unsent
+        ],
+        "proofs": list(_proofs(outlook.outbox, state)),
+        "residue_bytes": sum(map(_used_bytes, residues)),
+        "free_bytes": free_bytes(config.residue_folder or config.folder),
+        "primenet": {"server": state.server, "user": state.user} if state.is_registered else None,
+        "notices": list(filter(None, [outlook.outbox.autoprimenet_notice()])),
+    }
+
+
+def _assignment(entry: Entry) -> Record:
+    work, left = entry.work, entry.seconds_left
+    ends = None if left is None else datetime.now(UTC) + timedelta(seconds=min(left, _LONGEST_SECONDS))
+    return {
+        "worker": entry.worker,
+        "kind": work.kind.value,
+        "exponent": work.exponent,
+        "known_factors": [str(factor) for factor in work.factors],
+        "aid": work.aid,
+        "file": entry.file and str(entry.file),
+        "seconds_left": None if left is None else round(left),
+        "finishes": ends and ends.isoformat(timespec="seconds"),
+    }
+
+
+def _test(entry: Entry) -> Record:
+    pace = entry.seconds_per_iteration
+    return _assignment(entry) | {
+        "running": entry.is_running,
+        "iteration": entry.k,
+        "percent": round(100 * entry.share_done, 4),
+        "us_per_iteration": pace and round(pace * 1e6, 2),
+        "errors": entry.errors,
+        "device": entry.device or None,
+    }
+
+
+def _fate(record: Attempts | None) -> Record:
+    record = record or Attempts()
+    state = "rejected" if record.rejected else "given up" if record.is_given_up else "waiting"
+    return {"state": state, "reason": record.reason or None}
+
+
+def _proofs(outbox: Outbox, state: State) -> Iterator[Record]:
+    for path in outbox.proofs():
+        with suppress(FileNotFoundError):  # uploaded a moment ago
+            yield {"file": str(path), "bytes": path.stat().st_size, **_fate(state.attempts.get(proof_key(path)))}
+
+
+def _used_bytes(residues: Residues) -> int:
+    with suppress(FileNotFoundError):  # its test ended a moment ago
+        return residues.used_bytes()
+    return 0
+
+
+def _lines(status: Record) -> Iterator[str]:
+    account = status["primenet"]
+    yield status["folder"] + (f", user {account['user']} at {account['server']}" if account else "")
+    yield from _section("Tests", [_test_row(test) for test in status["tests"]])
+    yield from _section("Queue", [f"{_name(work)}  finishes {_date(work)}" for work in status["queue"]])
+    if status["pool_lines"] is not None:
+        yield f"In the pool: {status['pool_lines']}"
+    unsent = [f"{result['name']} in {Path(result['file']).name}: {_why(result)}" for result in status["unsent_results"]]
+    yield from _section("Unsent results", unsent)
+    proofs = [f"{Path(proof['file']).name}, {_size(proof['bytes'])}: {_why(proof)}" for proof in status["proofs"]]
+    yield from _section("Proofs", proofs)
+    in_proofs = sum(proof["bytes"] for proof in status["proofs"])
+    yield (
+        f"Disk: {_size(status['residue_bytes'])} of proof residues, {_size(in_proofs)} of proofs,"
+        f" {_size(status['free_bytes'])} free"
+    )
+    yield from status["notices"]
+
+
+def _section(title: str, rows: list[str]) -> Iterator[str]:
+    yield f"{title}: {len(rows) or 'none'}"
+    yield from (f"  {row}" for row in rows[:_MOST_ROWS])
+    if len(rows) > _MOST_ROWS:
+        yield f"  and {len(rows) - _MOST_ROWS} more"
+
+
+def _test_row(test: Record) -> str:
+    filled = int(test["percent"] / 100 * _BAR_WIDTH)
+    worker = "" if test["worker"] is None else f"Worker {test['worker']}  "
+    facts = [f"{worker}{_name(test)}", f"[{'#' * filled:-<{_BAR_WIDTH}}] {test['percent']:6.2f}%"]
+    if test["us_per_iteration"]:
+        facts.append(f"{test['us_per_iteration']:.1f} us/it")
+    if test["seconds_left"] is not None:
+        facts.append(f"ETA {format_duration(test['seconds_left'])} ({_date(test)})")
+    facts += [f"{test['errors']} errors", f"running on {test['device']}" if test["running"] else "not running"]
+    return "  ".join(facts)
+
+
+def _name(work: Record) -> str:
+    return f"{work['kind']} M{work['exponent']}{' cofactor' if work['known_factors'] else ''}"
+
+
+def _date(work: Record) -> str:
+    if work["finishes"] is None:
+        return "at an unknown date, until a test has shown the speed"
+    return f"{datetime.fromisoformat(work['finishes']).astimezone():%Y-%m-%d %H:%M}"
+
+
+def _why(item: Record) -> str:
+    return f"{item['state']} ({item['reason']})" if item["reason"] else str(item["state"])
+
+
+def _size(count: int) -> str:
+    return str(tqdm.format_sizeof(count, "B")) if count else "0B"

@@ -1,0 +1,1 @@
+"""Records, settings, errors and big integers, which every layer shares."""

@@ -1,0 +1,1 @@
+"""Finding the fastest way of computing that gives right answers."""

@@ -1,1 +1,0 @@
-"""From the command line and config.txt to settings."""

@@ -1,0 +1,1 @@
+"""What differs between operating systems: signals, child processes, atomic files and locks."""

@@ -1,0 +1,146 @@
+"""AutoPrimeNet's .lck protocol for shared files, and the lock that gives a test to one process."""
+
+import itertools
+import logging
+import os
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from primeowl.core.errors import PrimeowlError
+from primeowl.system.atomic import remove_if_empty
+from primeowl.system.stop import Stop
+
+log = logging.getLogger(__name__)
+
+_OWN_FOLDER = ".primeowl-locks"
+_SIGNATURE = b"primeowl on "
+_OTHER_HOST_SECONDS = 60  # primeowl holds a lock for milliseconds
+_QUIET_SECONDS = 3
+
+
+class BusyError(PrimeowlError):
+    """Another process is working on the test."""
+
+
+@contextmanager
+def locked(path: Path, stop: Stop) -> Iterator[None]:
+    """Hold `path`.lck. Not re-entrant, and never to be held across anything slow.
+
+    That protocol has no owner and no expiry, so primeowl's processes first take a guard that the system releases when
+    they die. Under the guard, a .lck with primeowl's signature can only be left from a crash.
+    """
+    guard, lock = _guard_and_lock(path)
+    started, pause, warned = time.monotonic(), 0.001, False
+    while not _acquire(guard, lock):
+        if not warned and time.monotonic() - started > _QUIET_SECONDS:
+            log.warning("Waiting for %s, which another program holds. If none is running, delete that file.", lock)
+            warned = True
+        stop.sleep(pause)
+        pause = min(2 * pause, 0.25)
+    try:
+        yield
+    finally:
+        lock.unlink(missing_ok=True)
+        guard.release()
+
+
+@contextmanager
+def guarded(path: Path, stop: Stop, busy: str | None = None) -> Iterator[None]:
+    """A lock among primeowl's own processes, which may be held for long. With `busy`, raise that instead of waiting."""
+    guard, _ = _guard_and_lock(path)
+    for tries in itertools.count():
+        with suppress(Timeout):
+            guard.acquire(blocking=False)
+            break
+        if busy:
+            raise BusyError(busy)
+        if tries == 10 * _QUIET_SECONDS:
+            log.info("Waiting for another primeowl process, which is using %s", path)
+        stop.sleep(0.1)
+    try:
+        yield
+    finally:
+        guard.release()
+
+
+def clear_abandoned_lock(path: Path) -> None:
+    """For a file that primeowl has no reason to lock again, but that AutoPrimeNet would wait for."""
+    guard, lock = _guard_and_lock(path)
+    if _is_abandoned(lock) and _acquire(guard, lock):
+        lock.unlink()
+        guard.release()
+
+
+@contextmanager
+def exclusive(folder: Path) -> Iterator[None]:
+    """Keep other primeowl processes out of a test's folder, which is removed afterwards if it is empty."""
+    path = folder / "primeowl.lock"
+    lock = FileLock(path)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise BusyError(f"another primeowl process is working on the test in {folder}") from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            path.unlink()
+        lock.release()
+        remove_if_empty(folder)
+
+
+def _guard_and_lock(path: Path) -> tuple[BaseFileLock, Path]:
+    return FileLock(path.parent / _OWN_FOLDER / f"{path.name}.guard"), path.with_name(path.name + ".lck")
+
+
+def _acquire(guard: BaseFileLock, lock: Path) -> bool:
+    try:
+        guard.acquire(blocking=False)
+    except Timeout:
+        return False
+    created = False
+    try:
+        if _is_abandoned(lock):
+            lock.unlink(missing_ok=True)
+        with suppress(FileExistsError):
+            _create(lock)
+            created = True
+    finally:
+        if not created:
+            guard.release()
+    return created
+
+
+def _own_signature() -> bytes:
+    return _SIGNATURE + socket.gethostname().encode() + b"\n"
+
+
+def _create(lock: Path) -> None:
+    """Create the lock and its signature in one step, so that no crash leaves it unsigned."""
+    # The signed file stays, so that a full disk does not prevent locking.
+    signed = lock.parent / _OWN_FOLDER / f"{lock.stem}.{socket.gethostname()}"
+    if not signed.exists() or signed.read_bytes() != _own_signature():
+        signed.write_bytes(_own_signature())
+    with suppress(PermissionError):
+        signed.touch()
+    try:
+        os.link(signed, lock)
+    except FileExistsError:
+        raise
+    except OSError:  # a file system without hard links
+        with lock.open("xb") as file:
+            file.write(_own_signature())
+
+
+def _is_abandoned(lock: Path) -> bool:
+    try:
+        signature, age = lock.read_bytes(), time.time() - lock.stat().st_mtime
+    except OSError:
+        return False
+    # Some cluster file systems keep the guard to one machine, so another machine's lock gets time to finish.
+    return signature == _own_signature() or (signature.startswith(_SIGNATURE) and age > _OTHER_HOST_SECONDS)
