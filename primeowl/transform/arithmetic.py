@@ -13,6 +13,9 @@ class Arithmetic(Protocol):
 
     NAME: str  # in results
     HEADERS: tuple[str, ...]
+    name: str
+    uses_fp64: bool
+    uses_floats: bool
 
     def roots(self, powers: Indices, order: int, divisor: int = 1) -> NDArray[Any]:
         """One Root for each power of the root of unity of that order, over `divisor`."""

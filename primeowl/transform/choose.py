@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from primeowl.core.errors import SettingError
 from primeowl.transform import cpu_shapes, gpu_shapes, limits
+from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.plan import Plan, size_name
 from primeowl.transform.target import Path, Target
 
@@ -17,6 +18,19 @@ _FEW, _MANY = 4, 12  # plans of one size
 _NEXT_SIZE_SLACK = 1.15  # a slightly larger size with simpler factors can be the faster one
 
 _NUMBER = r"(\d{1,9}(?:\.\d{1,10})?)([KM]?)"
+
+
+class UnsuitableSizeError(SettingError):
+    def __init__(self, fft: str, exponent: int, smallest: int | None) -> None:
+        advice = f"the smallest that does is {size_name(smallest)}" if smallest else "leave -fft out"
+        super().__init__(f"-fft {fft} does not suit the exponent {exponent}; {advice}.")
+        self.smallest = smallest  # words
+
+
+def estimate(plan: Plan, target: Target) -> float:
+    """Rough microseconds a squaring, for comparing the arithmetics on one device."""
+    uses_fp64 = ARITHMETICS[plan.arithmetic].uses_fp64
+    return plan.words / 2**20 * ((200 if target.has_slow_fp64 else 12) if uses_fp64 else 60)
 
 
 def sizes(arithmetic: str) -> list[int]:
@@ -62,8 +76,7 @@ def candidates(
     if fft is not None and (asked := requested_words(fft)) >= min_words:
         words = next((words for words in sizes(arithmetic) if words >= asked), 0)
         if words not in usable:
-            advice = f"the smallest that does is {size_name(usable[0])}" if usable else "leave -fft out"
-            raise SettingError(f"-fft {fft} does not suit the exponent {exponent}; {advice}.")
+            raise UnsuitableSizeError(fft, exponent, usable[0] if usable else None)
         plans = plans_of(words)
         return [plan for plan in plans if plan.spec.lower() == fft.lower()] or plans[: _MANY if wide else _FEW]
 

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from primeowl.transform.tile import Indices
 
-NAME = "FP64"
+NAME = name = "FP64"
+uses_fp64 = uses_floats = True
 HEADERS: tuple[str, ...] = ("arith/fp64.cl", "arith/fp64_words.cl")
 
 Doubles = NDArray[np.float64]

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from primeowl.transform.tile import Indices
 
-NAME = "M31+M61"
+NAME = name = "M31+M61"
+uses_fp64 = uses_floats = False
 HEADERS: tuple[str, ...] = ("arith/gf61.cl", "arith/gf31.cl", "arith/crt.cl", "arith/crt_words.cl")
 
 BITS = (61, 31)

@@ -6,7 +6,7 @@ The times are fitted to NVIDIA's Hopper cards. They only have to bring the good 
 import math
 
 from primeowl.transform.plan import Plan
-from primeowl.transform.target import Target
+from primeowl.transform.target import Target, local_kib, nvidia_capability
 from primeowl.transform.tile import Tile
 
 WARP = 32
@@ -14,9 +14,6 @@ FULL_VALUES = {"fp64": 16, "int": 8}  # what a work-item can hold in 128 registe
 
 _MOST_REGISTERS = 255
 _MOST_GROUPS, _MOST_ITEMS = 8, 1024  # that every multiprocessor takes
-# Local memory of a multiprocessor. NVIDIA's driver reports 48 KiB, but allows a fixed array nearly this large.
-_NVIDIA_LOCAL_KIB = {"sm_70": 96, "sm_72": 96, "sm_75": 64, "sm_80": 164, "sm_90": 228, "sm_100": 228}
-_OTHER_NVIDIA_LOCAL_KIB = 100
 _CACHED_BYTES = 32 << 20
 _PORTERS_CACHE_BYTES = 32 << 10
 _RESERVED_BYTES = 1024  # by NVIDIA's driver, for each group
@@ -24,7 +21,7 @@ _RESERVED_BYTES = 1024  # by NVIDIA's driver, for each group
 
 def _unit_local_bytes(plan: Plan, target: Target) -> int:
     if target.vendor == "nvidia":
-        return _NVIDIA_LOCAL_KIB.get(target.architecture, _OTHER_NVIDIA_LOCAL_KIB) << 10
+        return local_kib(nvidia_capability(target.architecture)) << 10
     return max(target.local_bytes, 64 << 10)
 
 

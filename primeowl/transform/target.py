@@ -1,7 +1,9 @@
 """What a plan must know about a device."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
+
+from primeowl.core.errors import SettingError
 
 
 class Path(Enum):
@@ -24,6 +26,27 @@ class Target:
     max_buffer_bytes: int
     has_fp64: bool
     vector_doubles: int  # the native SIMD width, in doubles
+    has_slow_fp64: bool = False  # at a sixteenth of FP32's rate or less, as on gaming cards
+
+
+# Local memory of a multiprocessor. NVIDIA's driver reports 48 KiB, but allows a fixed array nearly this large.
+NVIDIA_LOCAL_KIB = {70: 96, 72: 96, 75: 64, 80: 164, 86: 100, 87: 164, 89: 100, 90: 228, 100: 228, 120: 100}
+_NVIDIA_FAST_FP64 = (70, 80, 90, 100)
+
+
+def planned_for(target: Target, architecture: str) -> Target:
+    """The same card, with the plans and limits of another architecture. Its own driver still compiles them."""
+    wanted, own = nvidia_capability(architecture.lower()), nvidia_capability(target.architecture)
+    if wanted not in NVIDIA_LOCAL_KIB:
+        known = ", ".join(f"sm_{capability}" for capability in NVIDIA_LOCAL_KIB)
+        raise SettingError(f"-use PLAN_FOR takes one of {known}, not {architecture!r}.")
+    if target.vendor != "nvidia" or own < min(wanted, 80) or local_kib(own) < local_kib(wanted):
+        raise SettingError(f"-use PLAN_FOR={architecture} needs an NVIDIA card with all that {architecture} has.")
+    return replace(target, architecture=f"sm_{wanted}", has_slow_fp64=wanted not in _NVIDIA_FAST_FP64)
+
+
+def local_kib(capability: int) -> int:
+    return NVIDIA_LOCAL_KIB.get(capability, 100)
 
 
 def nvidia_capability(architecture: str) -> int:

@@ -6,6 +6,7 @@ import zlib
 
 import pytest
 
+from primeowl.cli import main as cli
 from tests.harness import copy_shared, hex64, lucas, shared, squared
 
 
