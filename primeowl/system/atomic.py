@@ -1,14 +1,34 @@
-"""Writes that a crash or a full disk cannot leave half done."""
+"""Changes to files that a crash or a full disk cannot leave half done, and that wait for a file that is held open."""
 
 import os
 import shutil
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
+
+from primeowl.system.held import when_free
 
 DRAFT_SUFFIX = ".new"
+
+
+def open_file(path: Path, mode: str = "rb") -> IO[bytes]:
+    return when_free(lambda: path.open(mode), path)
+
+
+def read_file(path: Path) -> bytes:
+    return when_free(path.read_bytes, path)
+
+
+def make_folder(base: Path, *names: str) -> Path:
+    """Make the folders below `base`, but never `base`: if that has gone, a disk is away or the user has moved it."""
+    for name in names:
+        base /= name
+        base.mkdir(exist_ok=True)
+    return base
 
 
 def write_atomically(path: Path, parts: Iterable[bytes]) -> None:
@@ -17,29 +37,30 @@ def write_atomically(path: Path, parts: Iterable[bytes]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(path.name + DRAFT_SUFFIX)
     try:
-        with draft.open("wb") as file:
+        with open_file(draft, "wb") as file:
             file.writelines(parts)
             file.flush()
-            os.fsync(file.fileno())
+            _sync(file.fileno())
         with suppress(OSError):
             shutil.copymode(path, draft)
         move(draft, path)
     except OSError as error:
-        with suppress(OSError):
-            draft.unlink()
+        discard(draft)
         raise OSError(error.errno, error.strerror, str(path)) from error
 
 
-def append_line(path: Path, line: str) -> None:
+def append_line(path: Path, line: str, encoding: str = "utf-8") -> None:
     """Append a whole line or nothing, and never to the end of another line."""
-    with path.open("a+b", buffering=0) as file:
+    newline = "\n".encode(encoding)
+    with when_free(lambda: path.open("a+b", buffering=0), path) as file:
         size = file.seek(0, os.SEEK_END)
-        file.seek(max(size - 1, 0))
-        data = (b"" if file.read(1) in (b"", b"\n") else b"\n") + line.encode() + b"\n"
+        file.seek(max(size - len(newline), 0))
+        data = bytes(size % len(newline))  # fills half a character of UTF-16
+        data += (b"" if file.read() in (b"", newline) and not data else newline) + line.encode(encoding) + newline
         try:
             while data:
                 data = data[file.write(data) :]
-            os.fsync(file.fileno())
+            _sync(file.fileno())
         except OSError as error:
             with suppress(OSError):
                 file.truncate(size)
@@ -48,8 +69,19 @@ def append_line(path: Path, line: str) -> None:
 
 
 def move(source: Path, target: Path) -> None:
-    source.replace(target)
+    when_free(lambda: source.replace(target), source, target)
     _sync_folder(target.parent)
+
+
+def remove(path: Path) -> None:
+    """Afterwards there is no such file."""
+    when_free(lambda: path.unlink(missing_ok=True), path)
+
+
+def discard(path: Path) -> None:
+    """For a file that does no harm by staying, such as an old save: one try, and no error."""
+    with suppress(OSError):
+        path.unlink()
 
 
 def remove_if_empty(folder: Path) -> None:
@@ -57,11 +89,21 @@ def remove_if_empty(folder: Path) -> None:
         folder.rmdir()
 
 
+def _sync(descriptor: int) -> None:
+    if sys.platform == "darwin":  # where fsync leaves the data in the drive's cache
+        import fcntl
+
+        with suppress(OSError):  # some network file systems lack it
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
 def _sync_folder(folder: Path) -> None:
     with suppress(OSError):  # Windows and some network file systems cannot
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            _sync(descriptor)
         finally:
             os.close(descriptor)
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from primeowl.core.errors import PrimeowlError
-from primeowl.system.atomic import remove_if_empty
+from primeowl.system.atomic import discard, make_folder, remove, remove_if_empty
 from primeowl.system.stop import Stop
 
 log = logging.getLogger(__name__)
@@ -45,7 +45,7 @@ def locked(path: Path, stop: Stop) -> Iterator[None]:
     try:
         yield
     finally:
-        lock.unlink(missing_ok=True)
+        remove(lock)
         guard.release()
 
 
@@ -54,8 +54,7 @@ def guarded(path: Path, stop: Stop, busy: str | None = None) -> Iterator[None]:
     """A lock among primeowl's own processes, which may be held for long. With `busy`, raise that instead of waiting."""
     guard, _ = _guard_and_lock(path)
     for tries in itertools.count():
-        with suppress(Timeout):
-            guard.acquire(blocking=False)
+        if _take(guard):
             break
         if busy:
             raise BusyError(busy)
@@ -72,7 +71,7 @@ def clear_abandoned_lock(path: Path) -> None:
     """For a file that primeowl has no reason to lock again, but that AutoPrimeNet would wait for."""
     guard, lock = _guard_and_lock(path)
     if _is_abandoned(lock) and _acquire(guard, lock):
-        lock.unlink()
+        remove(lock)
         guard.release()
 
 
@@ -81,15 +80,12 @@ def exclusive(folder: Path) -> Iterator[None]:
     """Keep other primeowl processes out of a test's folder, which is removed afterwards if it is empty."""
     path = folder / "primeowl.lock"
     lock = FileLock(path)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise BusyError(f"another primeowl process is working on the test in {folder}") from None
+    if not _take(lock):
+        raise BusyError(f"another primeowl process is working on the test in {folder}")
     try:
         yield
     finally:
-        with suppress(OSError):
-            path.unlink()
+        discard(path)  # on Windows, the release does that
         lock.release()
         remove_if_empty(folder)
 
@@ -98,15 +94,23 @@ def _guard_and_lock(path: Path) -> tuple[BaseFileLock, Path]:
     return FileLock(path.parent / _OWN_FOLDER / f"{path.name}.guard"), path.with_name(path.name + ".lck")
 
 
-def _acquire(guard: BaseFileLock, lock: Path) -> bool:
+def _take(lock: BaseFileLock) -> bool:
+    folder = Path(lock.lock_file).parent
+    make_folder(folder.parent, folder.name)  # filelock would also make a work folder that has gone
     try:
-        guard.acquire(blocking=False)
+        lock.acquire(blocking=False)
     except Timeout:
+        return False
+    return True
+
+
+def _acquire(guard: BaseFileLock, lock: Path) -> bool:
+    if not _take(guard):
         return False
     created = False
     try:
         if _is_abandoned(lock):
-            lock.unlink(missing_ok=True)
+            remove(lock)
         with suppress(FileExistsError):
             _create(lock)
             created = True

@@ -21,6 +21,17 @@ class Stopped(BaseException):
     """Unwinds a run that was asked to stop. Like KeyboardInterrupt, it passes `except Exception`."""
 
 
+_running: list["Stop"] = []  # the request that this process's signals go to
+
+
+def still_alive() -> None:
+    """For a wait that has no Stop at hand: give a sign of life, and give up just before the forced exit."""
+    for stop in _running:
+        stop.on_poll()
+        if stop.age > _EXIT_SECONDS - 0.3:
+            raise Stopped
+
+
 class Stop:
     """A request to stop, which long operations poll."""
 
@@ -35,6 +46,11 @@ class Stop:
     def requested(self) -> bool:
         return self._requested_at < math.inf
 
+    @property
+    def age(self) -> float:
+        """Seconds since the request; negative without one."""
+        return time.monotonic() - self._requested_at
+
     def request(self) -> None:
         self._requested_at = min(self._requested_at, time.monotonic())
         if self._abrupt:
@@ -43,7 +59,7 @@ class Stop:
 
     def poll(self) -> None:
         self.on_poll()
-        if time.monotonic() >= self._requested_at + self._grace:
+        if self.age >= self._grace:
             raise Stopped
 
     def sleep(self, seconds: float) -> None:
@@ -57,7 +73,7 @@ class Stop:
         """Let poll() pass for a little longer, and give the seconds that are left."""
         self._grace = _LAST_CHECK_SECONDS
         try:
-            yield self._requested_at + self._grace - time.monotonic()
+            yield self._grace - self.age
         finally:
             self._grace = 0.0
 
@@ -83,9 +99,11 @@ class Stop:
         hangup = getattr(signal, "SIGHUP", None)
         wanted = [number for number in signals if number != hangup or signal.getsignal(number) != signal.SIG_IGN]
         previous = {number: signal.signal(number, lambda *_: self.request()) for number in wanted}
+        _running.append(self)
         try:
             yield
         finally:
+            _running.remove(self)
             for number, handler in previous.items():
                 signal.signal(number, handler)
 

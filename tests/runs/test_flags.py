@@ -108,7 +108,6 @@ def test_an_existing_config_does_not_stop_the_program(folder):
         (b"\n-user Ann Lee", "line 2: 'Lee' is not a flag"),
         (b"-proof many", "line 1: -proof: 'many'"),
         (b"-user Ren\xe9", "not plain UTF-8"),
-        ("-user ann".encode("utf-16"), "UTF-16"),
     ],
 )
 def test_a_config_that_would_be_misread_is_refused(folder, capsys, content, message):
@@ -121,7 +120,7 @@ def test_a_config_that_would_be_misread_is_refused(folder, capsys, content, mess
 @given(
     st.permutations(['-user "Ann Lee"', "-PROOF 7", "--smallest", r"-cpu C:\box#1", "-save=9"]),
     st.sampled_from([" ", "\t", "\n", "\r\n", "\r", " \r\n\r\n# note\r\n", "  # note\n"]),
-    st.sampled_from(["utf-8", "utf-8-sig"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
 )
 def test_config_however_it_is_saved(flags, separator, encoding):
     with tempfile.TemporaryDirectory() as folder:
