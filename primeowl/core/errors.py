@@ -15,5 +15,9 @@ class DeviceError(PrimeowlError):
     """The device or its driver failed."""
 
 
-class DeviceHungError(DeviceError):
+class DeviceLostError(DeviceError):
+    """This process can no longer use the device, as after a driver's reset. No retry helps; a new process may."""
+
+
+class DeviceHungError(DeviceLostError):
     """Queued work did not finish in time. Any further call into the driver may block for ever."""
