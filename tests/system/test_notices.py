@@ -1,0 +1,53 @@
+"""Notices, sent by Apprise to a web hook on loopback."""
+
+import logging
+import sys
+
+import pytest
+
+from primeowl.core.errors import SettingError
+from primeowl.system.notices import NOTICE, sent_to
+from primeowl.system.stop import Stop
+from tests.system.web_hook import SECRET, WebHook
+
+log = logging.getLogger("primeowl.test")
+
+
+def test_only_marked_lines_are_sent_and_each_text_once():
+    with WebHook() as hook:
+        with sent_to([hook.url], Stop()):
+            log.warning("routine")
+            for _ in range(3):
+                log.warning('M%d is "prime" <b>', 127, extra=NOTICE)
+        log.warning("too late", extra=NOTICE)
+    assert hook.messages == ['M127 is "prime" <b>']
+
+
+def test_a_service_that_fails_costs_a_warning_without_its_secret_and_no_other_service(caplog, capfd):
+    with WebHook(status=500) as broken, WebHook() as sound, sent_to([broken.url, sound.url], Stop()):
+        log.warning("news", extra=NOTICE)
+    own = [record.getMessage() for record in caplog.records if record.name.startswith("primeowl")]
+    assert (own, sound.messages) == (["news", "-notify's URL number 1 did not take this notice: news"], ["news"])
+    assert SECRET not in "".join(capfd.readouterr())
+
+
+def test_a_service_that_stalls_holds_up_neither_the_work_nor_a_stop():
+    stop = Stop()
+    with WebHook(stalls=True) as hook:
+        with sent_to([hook.url], stop):
+            log.warning("news", extra=NOTICE)
+            stop.request()
+        assert hook.messages == []
+
+
+@pytest.mark.parametrize("url", [SECRET, f"nosuch://{SECRET}", f"json://[{SECRET}"])
+def test_a_bad_url_is_refused_without_being_quoted(url):
+    with pytest.raises(SettingError, match="number 1") as refusal, sent_to([url], Stop()):
+        pass
+    assert SECRET not in str(refusal.value)
+
+
+def test_apprise_is_needed_only_for_a_url(monkeypatch):
+    monkeypatch.setitem(sys.modules, "apprise", None)
+    with sent_to([], Stop()), pytest.raises(SettingError, match="extra"), sent_to(["json://127.0.0.1"], Stop()):
+        pass
