@@ -14,8 +14,8 @@ from primeowl.core.config import MAX_PROOF_POWER, Config
 from primeowl.core.errors import SettingError
 from primeowl.core.model import Assignment, Kind, Result
 from primeowl.engine.api import Engine, EngineOptions, EngineSource
-from primeowl.files.worklines import checked
-from primeowl.runner.job import results_path, run_job
+from primeowl.queue.job import results_path, run_job
+from primeowl.queue.worklines import checked
 from primeowl.runner.rig import Rig
 from primeowl.runner.session import Session
 from primeowl.system.stop import Stopped

@@ -1,13 +1,15 @@
-"""A private cache for the test run, and the OpenCL devices."""
+"""A private cache for the test run, a work folder, and the OpenCL devices."""
 
 import os
 import shutil
 import tempfile
+from pathlib import Path
 
 import pytest
 
 from primeowl.device.choice import best_first
 from primeowl.device.discover import Device, find_devices
+from tests.harness import Folder
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -15,6 +17,11 @@ def pytest_configure(config: pytest.Config) -> None:
     if not hasattr(config, "workerinput"):
         folder = os.environ["XDG_CACHE_HOME"] = tempfile.mkdtemp(prefix="primeowl-tests-")
         config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+
+
+@pytest.fixture
+def folder(tmp_path: Path) -> Folder:
+    return Folder(tmp_path / "work")
 
 
 def _cpu_device_of(platform: str) -> Device:

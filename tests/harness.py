@@ -20,8 +20,8 @@ from tqdm import tqdm
 
 from primeowl.cli import main as cli
 from primeowl.engine.gmp import GmpEngine
+from primeowl.runner.pacer import Pacer
 from primeowl.system.stop import Stop
-from primeowl.tasks.pacer import Pacer
 from primeowl.transform.target import Target
 
 ROOT = Path(__file__).resolve().parents[1]

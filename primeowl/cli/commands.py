@@ -18,12 +18,12 @@ from primeowl.core.errors import SettingError
 from primeowl.core.model import Assignment, Kind
 from primeowl.core.version import __version__
 from primeowl.engine.api import EngineOptions
-from primeowl.files.outbox import Outbox
-from primeowl.files.worktodo import numbered, workers_with_files
+from primeowl.queue.job import results_path, run_job, verdict
+from primeowl.queue.outbox import Outbox
+from primeowl.queue.worker import work_through
+from primeowl.queue.worktodo import numbered, workers_with_files
 from primeowl.runner.compute import verify_file
-from primeowl.runner.job import results_path, run_job, verdict
 from primeowl.runner.session import Session
-from primeowl.runner.worker import work_through
 from primeowl.system import logs
 from primeowl.system.locks import guarded
 from primeowl.system.stop import Stop

@@ -12,11 +12,11 @@ from tqdm import tqdm
 
 from primeowl.core.config import Config
 from primeowl.core.model import Kind
-from primeowl.files.outbox import Outbox
-from primeowl.files.outlook import Entry, Outlook
 from primeowl.files.residues import Residues, free_bytes
-from primeowl.files.worktodo import numbered, peek_work
 from primeowl.primenet.state import Attempts, State, Store, proof_key
+from primeowl.queue.outbox import Outbox
+from primeowl.queue.outlook import Entry, Outlook
+from primeowl.queue.worktodo import numbered, peek_work
 from primeowl.runner.progress import format_duration
 
 _VERSION = 1  # of the JSON

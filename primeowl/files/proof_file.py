@@ -12,7 +12,7 @@ from primeowl.core.errors import SettingError
 from primeowl.core.mersenne import byte_size, is_residue, packed
 from primeowl.core.model import Assignment, Kind, Proof, ProofInfo
 from primeowl.files.checkpoint import word_bytes
-from primeowl.files.worklines import MAX_LINE_LENGTH, checked, parse_factors
+from primeowl.queue.worklines import MAX_LINE_LENGTH, checked, parse_factors
 from primeowl.system.atomic import move, write_atomically
 
 MAX_READABLE_POWER = 16

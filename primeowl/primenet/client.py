@@ -10,14 +10,14 @@ from functools import partial
 
 from primeowl.core.config import Config
 from primeowl.core.errors import PrimeowlError
-from primeowl.files.outbox import Outbox
-from primeowl.files.outlook import Outlook
-from primeowl.files.watch import Watch
 from primeowl.primenet import protocol, reservations
 from primeowl.primenet.delivery import send_proofs, send_results
 from primeowl.primenet.link import DeniedError, Link, OutageError
 from primeowl.primenet.state import pause_after
 from primeowl.primenet.supply import Supply
+from primeowl.queue.outbox import Outbox
+from primeowl.queue.outlook import Outlook
+from primeowl.queue.watch import Watch
 from primeowl.system.stop import Stop, Stopped
 
 log = logging.getLogger(__name__)

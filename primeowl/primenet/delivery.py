@@ -4,13 +4,13 @@ import logging
 from functools import partial
 from pathlib import Path
 
-from primeowl.files.outbox import Line, Outbox, mark_sent
 from primeowl.files.proof_file import md5_of
 from primeowl.primenet import protocol
 from primeowl.primenet.link import HopelessError, Link
 from primeowl.primenet.protocol import Code, ServerError
 from primeowl.primenet.state import Attempts, proof_key
 from primeowl.primenet.transfers import upload_proof
+from primeowl.queue.outbox import Line, Outbox, mark_sent
 from primeowl.system.atomic import move
 
 log = logging.getLogger(__name__)

@@ -7,10 +7,10 @@ from enum import IntEnum
 
 from primeowl.core.errors import PrimeowlError, SettingError
 from primeowl.core.model import Assignment, Kind
-from primeowl.files.outbox import EXPONENT_LIMIT, Line
-from primeowl.files.outlook import Entry
 from primeowl.files.text import quoted
-from primeowl.files.worklines import parse_line
+from primeowl.queue.outbox import EXPONENT_LIMIT, Line
+from primeowl.queue.outlook import Entry
+from primeowl.queue.worklines import parse_line
 
 Params = dict[str, str | int]
 

@@ -6,12 +6,12 @@ from functools import partial
 
 from primeowl.core.errors import SettingError
 from primeowl.core.model import Assignment
-from primeowl.files.outlook import Entry, Outlook
 from primeowl.files.saves import save_folder
-from primeowl.files.worktodo import WorkFile, work_files
 from primeowl.primenet import protocol
 from primeowl.primenet.link import Link
 from primeowl.primenet.protocol import Code, Reply
+from primeowl.queue.outlook import Entry, Outlook
+from primeowl.queue.worktodo import WorkFile, work_files
 from primeowl.system.locks import BusyError, exclusive
 
 log = logging.getLogger(__name__)

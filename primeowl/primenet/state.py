@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, get_origin, get_type_hints
 
 from primeowl.core.errors import SettingError
-from primeowl.files.outbox import STATE_FILE
 from primeowl.files.text import BOM, read_lines
+from primeowl.queue.outbox import STATE_FILE
 from primeowl.system.atomic import write_atomically
 
 VERSION = 1

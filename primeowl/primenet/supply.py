@@ -5,15 +5,15 @@ import time
 from functools import partial
 
 from primeowl.core.model import Assignment, Kind
-from primeowl.files.outlook import Outlook
 from primeowl.files.proof_file import cert_start_path
 from primeowl.files.residues import free_bytes
-from primeowl.files.worktodo import WorkFile, numbered
 from primeowl.primenet import protocol
 from primeowl.primenet.link import Link
 from primeowl.primenet.protocol import Code, Params, Reply, ServerError
 from primeowl.primenet.reservations import plan_return
 from primeowl.primenet.transfers import download_cert_start
+from primeowl.queue.outlook import Outlook
+from primeowl.queue.worktodo import WorkFile, numbered
 from primeowl.system.atomic import write_atomically
 
 log = logging.getLogger(__name__)

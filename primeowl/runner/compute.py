@@ -11,8 +11,8 @@ from gmpy2 import mpz
 
 from primeowl.core.mersenne import low_bits, res64
 from primeowl.core.model import Assignment, Finish, Kind, Result
-from primeowl.files.journal import Journal
 from primeowl.files.proof_file import cert_start_path, read_cert_start, read_proof
+from primeowl.queue.journal import Journal
 from primeowl.runner.gerbicz_loop import GerbiczLoop
 from primeowl.runner.lucas_loop import LucasLoop
 from primeowl.runner.proving import Prover, verify

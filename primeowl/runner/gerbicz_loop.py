@@ -13,12 +13,12 @@ from primeowl.core.mersenne import res64
 from primeowl.core.model import Assignment, Finish, GerbiczState
 from primeowl.files.checkpoint import read_gerbicz
 from primeowl.files.saves import Saves
+from primeowl.runner.failure import CheckError
 from primeowl.runner.loop import Loop
 from primeowl.runner.proving import Prover
 from primeowl.runner.rig import Rig
 from primeowl.runner.session import Session
 from primeowl.system.atomic import BackgroundWriter
-from primeowl.tasks.failure import CheckError
 from primeowl.tasks.gerbicz import Chain, first_state, gerbicz_holds, open_chain, rebuild_residue
 
 log = logging.getLogger(__name__)

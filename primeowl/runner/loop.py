@@ -14,14 +14,14 @@ from primeowl.core.model import Assignment, ErrorCounts, Finish
 from primeowl.engine.api import Reg
 from primeowl.files.live import Live, write_live
 from primeowl.files.saves import S, Saves
+from primeowl.runner.failure import CheckError
+from primeowl.runner.pacer import Pacer
 from primeowl.runner.progress import Progress
 from primeowl.runner.rig import Rig
 from primeowl.runner.schedule import Schedule
 from primeowl.runner.session import Session
 from primeowl.system.atomic import BackgroundWriter
 from primeowl.system.stop import Stopped
-from primeowl.tasks.failure import CheckError
-from primeowl.tasks.pacer import Pacer
 
 log = logging.getLogger(__name__)
 

@@ -10,11 +10,11 @@ from primeowl.core.errors import DeviceError
 from primeowl.core.model import Assignment, Finish, LucasState
 from primeowl.files.checkpoint import read_lucas
 from primeowl.files.saves import Saves
+from primeowl.runner.failure import CheckError
 from primeowl.runner.loop import Loop
 from primeowl.runner.rig import Rig
 from primeowl.runner.session import Session
 from primeowl.system.atomic import BackgroundWriter
-from primeowl.tasks.failure import CheckError
 from primeowl.tasks.jacobi import JacobiCheck
 from primeowl.tasks.lucas import Lucas, check_last_step, first_state, open_lucas
 

@@ -16,9 +16,9 @@ from primeowl.core.model import Assignment, Proof, ProofInfo
 from primeowl.files.checkpoint import DamagedFileError
 from primeowl.files.proof_file import ProofShelf, md5_of, read_proof
 from primeowl.files.residues import Residues
+from primeowl.runner.pacer import Pacer
 from primeowl.runner.rig import Rig
 from primeowl.system.atomic import BackgroundWriter
-from primeowl.tasks.pacer import Pacer
 from primeowl.tasks.proof import (
     Challenges,
     best_power,

@@ -6,9 +6,9 @@ from types import TracebackType
 from typing import Self, TypeVar
 
 from primeowl.core.errors import DeviceError, DeviceHungError, SettingError
+from primeowl.runner.failure import CheckError
+from primeowl.runner.pacer import Pacer
 from primeowl.runner.session import Session
-from primeowl.tasks.failure import CheckError
-from primeowl.tasks.pacer import Pacer
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from gmpy2 import mpz
 from primeowl.core.mersenne import reduced, res64, rotated
 from primeowl.core.model import GerbiczState
 from primeowl.engine.api import Reg
-from primeowl.tasks.pacer import Pacer
+from primeowl.runner.pacer import Pacer
 
 
 class Chain:

@@ -8,8 +8,8 @@ from gmpy2 import mpz
 from primeowl.core.mersenne import modulus, res64, rotated
 from primeowl.core.model import LucasState
 from primeowl.engine.api import Reg
-from primeowl.tasks.failure import CheckError
-from primeowl.tasks.pacer import Pacer
+from primeowl.runner.failure import CheckError
+from primeowl.runner.pacer import Pacer
 
 MAX_ROUNDOFF = 0.4
 _FIXED_POINTS_FROM = 64  # modulo a small number the sequence can reach one by chance

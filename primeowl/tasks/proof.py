@@ -9,7 +9,7 @@ from primeowl.core.config import MAX_PROOF_POWER
 from primeowl.core.mersenne import packed, reduced
 from primeowl.core.model import Proof
 from primeowl.engine.api import Reg
-from primeowl.tasks.pacer import Pacer
+from primeowl.runner.pacer import Pacer
 from primeowl.tasks.prp import BASE
 
 _LEVELS_ON_DEVICE = 5  # with the result and the two registers of a power, eight in all

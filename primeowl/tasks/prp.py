@@ -6,8 +6,8 @@ import gmpy2
 from gmpy2 import mpz
 
 from primeowl.core.mersenne import modulus, reduced
-from primeowl.tasks.failure import CheckError
-from primeowl.tasks.pacer import Pacer
+from primeowl.runner.failure import CheckError
+from primeowl.runner.pacer import Pacer
 
 BASE = mpz(3)
 

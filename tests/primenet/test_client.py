@@ -10,8 +10,8 @@ import pytest
 
 from primeowl.core.model import Assignment, Kind, Result
 from primeowl.files.live import Live, retire_live, write_live
-from primeowl.files.results import format_result
 from primeowl.primenet import transport
+from primeowl.queue.results import format_result
 from primeowl.system.locks import exclusive
 from tests.harness import AID, Folder, eventually
 from tests.primenet.server import Fault, Server, double_check, prp, v5

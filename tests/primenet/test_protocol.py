@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from primeowl.core.errors import SettingError
-from primeowl.files.worklines import parse_line
 from primeowl.primenet.protocol import Reply, ServerError, parse_reply, plain, work_line
 from primeowl.primenet.transport import PRIMENET, Addresses
+from primeowl.queue.worklines import parse_line
 from tests.harness import AID
 from tests.primenet.server import prp
 

@@ -157,7 +157,7 @@ def test_a_sick_device_spares_the_saves(folder):
 @pytest.mark.parametrize("known", [True, False])
 def test_a_prime_keeps_its_saves_and_a_new_one_is_announced(folder, monkeypatch, flag, home, known):
     if not known:
-        monkeypatch.setattr("primeowl.runner.job.KNOWN_PRIME_EXPONENTS", frozenset())
+        monkeypatch.setattr("primeowl.queue.job.KNOWN_PRIME_EXPONENTS", frozenset())
     folder.run(f"{flag} 1279")
     assert folder.result["status"] == "P"
     assert ("NEW MERSENNE PRIME" not in folder.log) == known

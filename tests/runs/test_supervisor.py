@@ -18,8 +18,8 @@ from primeowl.cli.fleet.post import Post
 from primeowl.core.config import Config
 from primeowl.core.errors import SettingError
 from primeowl.engine.api import EngineOptions
+from primeowl.queue.worker import work_through
 from primeowl.runner.session import Session
-from primeowl.runner.worker import work_through
 from tests.harness import CRASHED, ROOT, Folder, Process, Source, eventually, ll_res64, prp_res64
 
 

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from primeowl.core.mersenne import KNOWN_PRIME_EXPONENTS, reduced, rotated
 from primeowl.core.model import ErrorCounts, GerbiczState
+from primeowl.runner.pacer import Pacer
 from primeowl.system.stop import Stop, Stopped
 from primeowl.tasks import gerbicz, proof
 from primeowl.tasks.jacobi import JacobiCheck, jacobi_passes
-from primeowl.tasks.pacer import Pacer
 from primeowl.tasks.prp import cofactor_is_probable_prime, fermat_residue
 from tests.harness import Source, hex64, lucas, pacer_for, squared
 

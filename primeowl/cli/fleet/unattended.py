@@ -12,10 +12,10 @@ from primeowl.device.choice import distinct_gpus
 from primeowl.device.discover import find_devices
 from primeowl.engine.api import EngineOptions
 from primeowl.engine.select.settings import allowed_devices, check_options
-from primeowl.files.pool import Pool
-from primeowl.files.worktodo import WorkFile, numbered, workers_with_files
 from primeowl.primenet.client import Client, submit
-from primeowl.runner.worker import say_no_work_is_left
+from primeowl.queue.pool import Pool
+from primeowl.queue.worker import say_no_work_is_left
+from primeowl.queue.worktodo import WorkFile, numbered, workers_with_files
 from primeowl.system.locks import guarded
 from primeowl.system.stop import Stop
 

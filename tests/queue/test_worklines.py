@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from primeowl.core.errors import SettingError
 from primeowl.core.model import Assignment, Kind
-from primeowl.files.worklines import parse_line
+from primeowl.queue.worklines import parse_line
 from tests.harness import AID
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200, database=None)

@@ -7,14 +7,14 @@ from pathlib import Path
 from primeowl.core.config import Config
 from primeowl.core.mersenne import KNOWN_PRIME_EXPONENTS
 from primeowl.core.model import Assignment, Kind, Result
-from primeowl.files.journal import Journal
 from primeowl.files.live import retire_live
-from primeowl.files.outbox import Outbox
 from primeowl.files.proof_file import ProofShelf, cert_start_path
 from primeowl.files.residues import Residues
-from primeowl.files.results import append_result, format_result, parse_result
 from primeowl.files.saves import remove_saves, save_folder
-from primeowl.files.worktodo import WorkFile, numbered
+from primeowl.queue.journal import Journal
+from primeowl.queue.outbox import Outbox
+from primeowl.queue.results import append_result, format_result, parse_result
+from primeowl.queue.worktodo import WorkFile, numbered
 from primeowl.runner.compute import compute
 from primeowl.runner.session import Session
 from primeowl.system.locks import exclusive

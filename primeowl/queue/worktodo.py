@@ -9,7 +9,7 @@ from pathlib import Path
 from primeowl.core.errors import SettingError
 from primeowl.core.model import Assignment, Kind
 from primeowl.files.text import BOM, content, quoted, read_lines, write_lines
-from primeowl.files.worklines import parse_line
+from primeowl.queue.worklines import parse_line
 from primeowl.system.locks import clear_abandoned_lock, locked
 from primeowl.system.stop import Stop
 

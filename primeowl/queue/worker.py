@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from primeowl.core.errors import SettingError
 from primeowl.core.model import Assignment, Kind
-from primeowl.files.pool import Pool
 from primeowl.files.proof_file import cert_start_path
-from primeowl.files.watch import Watch
-from primeowl.files.worktodo import WorkFile, in_turn, numbered
-from primeowl.runner.job import results_path, run_job
+from primeowl.queue.job import results_path, run_job
+from primeowl.queue.pool import Pool
+from primeowl.queue.watch import Watch
+from primeowl.queue.worktodo import WorkFile, in_turn, numbered
 from primeowl.runner.session import Session
 from primeowl.system.locks import BusyError
 

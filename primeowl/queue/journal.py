@@ -4,8 +4,8 @@ from pathlib import Path
 
 from primeowl.core.model import Assignment, Finish
 from primeowl.files.checkpoint import DamagedFileError, encode_finish, read_finish
-from primeowl.files.results import parse_result
 from primeowl.files.saves import save_folder, set_aside
+from primeowl.queue.results import parse_result
 from primeowl.system.atomic import move, write_atomically
 
 

@@ -9,10 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from primeowl.core.errors import SettingError
 from primeowl.core.model import Assignment, Kind
-from primeowl.files import worktodo
-from primeowl.files.worktodo import WorkFile, workers_with_files
+from primeowl.queue import worktodo
+from primeowl.queue.worktodo import WorkFile, workers_with_files
 from primeowl.system.atomic import append_line
 from primeowl.system.locks import locked
 from primeowl.system.stop import Stop, Stopped
@@ -72,10 +71,9 @@ def test_a_long_file_is_parsed_once_and_its_bad_lines_reported_once(tmp_path, mo
     assert caplog.text.count("nonsense") == caplog.text.count("line 100000 ") == 1
 
 
-def test_utf_16_is_named(tmp_path):
+def test_utf_16_is_read(tmp_path):
     (tmp_path / "worktodo.txt").write_text("PRP=127\r\n", encoding="utf-16")
-    with pytest.raises(SettingError, match="UTF-16"):
-        WorkFile(tmp_path / "worktodo.txt", Stop()).assignments()
+    assert WorkFile(tmp_path / "worktodo.txt", Stop()).assignments() == [Assignment(Kind.PRP, 127)]
 
 
 def test_which_work_files_a_folder_has(tmp_path):

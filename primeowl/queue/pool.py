@@ -11,7 +11,7 @@ from pathlib import Path
 
 from primeowl.core.model import Assignment
 from primeowl.files.text import read_lines, write_lines
-from primeowl.files.worktodo import WorkFile, in_turn, peek_work
+from primeowl.queue.worktodo import WorkFile, in_turn, peek_work
 from primeowl.system.locks import locked
 from primeowl.system.stop import Stop
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from primeowl.core.config import Config
 from primeowl.core.model import Assignment, Kind
 from primeowl.files.live import read_live
-from primeowl.files.outbox import Outbox
-from primeowl.files.pool import claimed_work
 from primeowl.files.saves import peek_furthest, saved_work
-from primeowl.files.worktodo import additions, in_turn, peek_work, work_files
+from primeowl.queue.outbox import Outbox
+from primeowl.queue.pool import claimed_work
+from primeowl.queue.worktodo import additions, in_turn, peek_work, work_files
 
 _GROWTH = 1.1  # the time of a squaring goes as about this power of the exponent
 

@@ -18,7 +18,7 @@ import gmpy2
 from primeowl.core.config import Config
 from primeowl.core.mersenne import KNOWN_PRIME_EXPONENTS
 from primeowl.core.model import Kind, Result
-from primeowl.files.results import append_result, parse_result
+from primeowl.queue.results import append_result, parse_result
 from primeowl.system.stop import Stop
 
 STATE_FILE = "primenet.json"
