@@ -13,8 +13,8 @@ from tqdm import tqdm
 from primeowl.core.config import Config
 from primeowl.core.model import Kind
 from primeowl.files.residues import Residues, free_bytes
-from primeowl.primenet.state import Attempts, State, Store, proof_key
-from primeowl.queue.outbox import Outbox
+from primeowl.primenet.owed import Owed, other_business, owed_proofs, owed_results
+from primeowl.primenet.state import Store
 from primeowl.queue.outlook import Entry, Outlook
 from primeowl.queue.worktodo import numbered, peek_work
 from primeowl.runner.progress import format_duration
@@ -35,7 +35,8 @@ def show(config: Config, *, as_json: bool) -> bool:
 
 
 def gather(config: Config) -> Record:
-    outlook, state = Outlook(config), Store(config.folder).state
+    outlook, store = Outlook(config), Store(config.folder)
+    outbox, account = outlook.outbox, store.account
     begun = [entry for entry in outlook.entries if entry.is_running or entry.k]
     residues = (
         Residues(e.work.exponent, config.folder, config.residue_folder) for e in begun if e.work.kind is Kind.PRP
@@ -46,15 +47,12 @@ def gather(config: Config) -> Record:
         "tests": [_test(entry) for entry in begun],
         "queue": [_assignment(entry) for entry in outlook.entries if not (entry.is_running or entry.k)],
         "pool_lines": len(peek_work(config.pool / numbered("worktodo", None))) if config.pool else None,
-        "unsent_results": [
-            {"name": line.name, "file": str(line.path), **_fate(state.attempts.get(line.key))}
-            for line in outlook.outbox.unsent
-        ],
-        "proofs": list(_proofs(outlook.outbox, state)),
+        "unsent_results": [{"name": result.name, **_fate(result)} for result in owed_results(outbox, store)],
+        "proofs": [{"bytes": _file_bytes(proof.path), **_fate(proof)} for proof in owed_proofs(outbox, store)],
         "residue_bytes": sum(map(_used_bytes, residues)),
         "free_bytes": free_bytes(config.residue_folder or config.folder),
-        "primenet": {"server": state.server, "user": state.user} if state.is_registered else None,
-        "notices": list(filter(None, [outlook.outbox.autoprimenet_notice()])),
+        "primenet": {"server": account.server, "user": account.user} if account.is_registered else None,
+        "notices": [*filter(None, [outbox.autoprimenet_notice()]), *outbox.problems, *other_business(store)],
     }
 
 
@@ -85,16 +83,14 @@ def _test(entry: Entry) -> Record:
     }
 
 
-def _fate(record: Attempts | None) -> Record:
-    record = record or Attempts()
-    state = "rejected" if record.rejected else "given up" if record.is_given_up else "waiting"
-    return {"state": state, "reason": record.reason or None}
+def _fate(item: Owed) -> Record:
+    return {"file": str(item.path), "server": item.server, "state": item.state, "reason": item.reason or None}
 
 
-def _proofs(outbox: Outbox, state: State) -> Iterator[Record]:
-    for path in outbox.proofs():
-        with suppress(FileNotFoundError):  # uploaded a moment ago
-            yield {"file": str(path), "bytes": path.stat().st_size, **_fate(state.attempts.get(proof_key(path)))}
+def _file_bytes(path: Path) -> int:
+    with suppress(FileNotFoundError):  # uploaded a moment ago
+        return path.stat().st_size
+    return 0
 
 
 def _used_bytes(residues: Residues) -> int:

@@ -10,9 +10,10 @@ from functools import partial
 
 from primeowl.core.config import Config
 from primeowl.core.errors import PrimeowlError
-from primeowl.primenet import protocol, reservations
+from primeowl.primenet import owed, protocol, reservations
 from primeowl.primenet.delivery import send_proofs, send_results
 from primeowl.primenet.link import DeniedError, Link, OutageError
+from primeowl.primenet.protocol import ServerError
 from primeowl.primenet.state import pause_after
 from primeowl.primenet.supply import Supply
 from primeowl.queue.outbox import Outbox
@@ -118,20 +119,30 @@ def submit(config: Config, stop: Stop) -> bool:
     outbox = Outbox(config)
     if local := len(outbox.own) - len(outbox.wanted):
         log.info("%d results without an assignment ID are of no use to PrimeNet, and are not sent", local)
-    if all(outcomes):
-        log.info("Nothing is left to send.")
-    else:
+    proofs = [proof for proof in owed.owed_proofs(outbox, link.store) if proof.state != owed.KEPT]
+    left = [*owed.owed_results(outbox, link.store), *proofs, *outbox.problems]
+    for item in left:
+        log.warning("Not sent: %s", item)
+    if not all(outcomes) or not outbox.is_whole:
         log.error("Not everything was taken. It stays on the disk, and -status shows why.")
-    return all(outcomes)
+        return False
+    if not left:
+        log.info("Nothing is left to send.")
+    return True
 
 
-def unreserve(config: Config, stop: Stop, exponent: int) -> bool:
+def unreserve(config: Config, stop: Stop, exponent: int | None) -> bool:
+    """Give back the exponent's assignments; or with None all of the folder's, and any that a lost reply hid."""
     link = Link(config, stop)
     with link.turn():
+        all_gone = reservations.withdraw(link, exponent)
         try:
-            if reservations.unreserve(link, exponent):
-                return True
-        except OutageError as error:
+            if exponent is None and link.account.unanswered:
+                Supply(link, workers=1).recover()
+                all_gone = reservations.withdraw(link, None)
+            if reservations.send_returns(link, insist=True):
+                return all_gone
+        except ServerError as error:
             log.warning("%s", error)
     log.error("The work has left the queue, but the server does not know yet. -submit or -primenet will tell it.")
     return False

@@ -1,17 +1,20 @@
-"""Sends results, and then their proofs."""
+"""Sends results, and then their proofs. Only the word of the server that the work is for settles either."""
 
 import logging
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from primeowl.core.model import Kind
 from primeowl.files.proof_file import md5_of
 from primeowl.primenet import protocol
-from primeowl.primenet.link import HopelessError, Link
-from primeowl.primenet.protocol import Code, ServerError
+from primeowl.primenet.link import HopelessError, Link, RejectedError
+from primeowl.primenet.protocol import Code, Reply, ServerError, UnheardError
 from primeowl.primenet.state import Attempts, proof_key
 from primeowl.primenet.transfers import upload_proof
 from primeowl.queue.outbox import Line, Outbox, mark_sent
-from primeowl.system.atomic import move
+from primeowl.system.atomic import make_folder, move, remove
+from primeowl.system.locks import guarded
 
 log = logging.getLogger(__name__)
 
@@ -19,52 +22,92 @@ log = logging.getLogger(__name__)
 def send_results(link: Link, *, insist: bool = False) -> bool:
     """Whether all that could be sent were taken. `insist` also tries those that are resting or given up."""
     all_taken = True
-    for line in Outbox(link.config).unsent:
-        record = link.state.attempts.get(line.key)
-        if record and record.rejected:
-            if insist:
-                log.warning("The result of %s was rejected, and stays in %s: %s", line.name, line.path, record.reason)
-            continue
-        send = partial(_send_result, link, line, was_tried=record is not None)
-        all_taken &= link.attempt(line.key, f"Sending the result of {line.name}", send, insist=insist)
+    with guarded(link.config.shared_folder / "outbox", link.stop):  # a pool's results are every machine's to send
+        for line in Outbox(link.config).unsent:
+            is_rejected = link.account.attempts.get(line.key, Attempts()).rejected
+            if link.may_hear_of(line.aid) and not (is_rejected or line.key in link.account.copies):
+                send = partial(_send_result, link, line)
+                all_taken &= link.attempt(line.key, f"Sending the result of {line.name}", send, insist=insist)
     return all_taken
 
 
 def send_proofs(link: Link, *, insist: bool = False) -> bool:
     """Only the proofs of this folder's results, and only once the server has ruled on the result."""
-    outbox, all_taken = Outbox(link.config), True
-    for path, lines in outbox.proofs().items():
+    outbox, account, all_taken = Outbox(link.config), link.account, True
+
+    def is_ruled(line: Line) -> bool:
         # A rejected result may have reached the server by another way, which then wants its proof.
-        ruled = [
-            line for line in lines if outbox.is_sent(line) or link.state.attempts.get(line.key, Attempts()).rejected
-        ]
-        if ruled:
-            send = partial(_send_proof, link, path, ruled)
-            all_taken &= link.attempt(proof_key(path), f"Uploading {path}", send, insist=insist)
+        is_rejected = account.attempts.get(line.key, Attempts()).rejected
+        return link.may_hear_of(line.aid) and (outbox.is_sent(line) or is_rejected or line.key in account.copies)
+
+    for path, lines in outbox.proofs().items():
+        with suppress(FileNotFoundError):  # another uploader has just finished it
+            if any(map(is_ruled, lines)) and (key := proof_key(path)) not in account.copies:
+                ruled = list(filter(is_ruled, lines))
+                if _may_be_of(path, ruled, lines):
+                    send = partial(_send_proof, link, path, ruled)
+                    all_taken &= link.attempt(key, f"Uploading {path}", send, insist=insist)
     return all_taken
 
 
-def _send_result(link: Link, line: Line, *, was_tried: bool) -> None:
-    reply = link.call(protocol.report(line, link.state.user, link.state.computer))
+def _may_be_of(path: Path, ruled: list[Line], lines: list[Line]) -> bool:
+    """An exponent can have two proofs, and this one's result may still be on its way."""
+    return len(ruled) == len(lines) or md5_of(path) in (line.proof_md5 for line in ruled)
+
+
+def _send_result(link: Link, line: Line) -> None:
+    account = link.account
+    was_in_doubt = line.key in account.in_doubt
+    reply = _report(link, line)
+    if reply.code == Code.UNKNOWN_ASSIGNMENT and line.aid and line.result.assignment.kind is not Kind.CERT:
+        log.warning("The server no longer knows the ID of %s, so its result goes without one", line.name)
+        reply = _report(link, line, with_id=False)
     # After a lost reply, the server calls the second copy a duplicate.
-    if reply.code == Code.SUCCESS or (reply.code == Code.NO_ASSIGNMENT and was_tried):
-        mark_sent(line, link.stop)
+    if reply.code == Code.SUCCESS or (reply.code == Code.NO_ASSIGNMENT and was_in_doubt):
+        if link.owns(line.aid):
+            mark_sent(line, link.stop)
+            if not line.proof_md5:
+                account.settle(line.aid)
+        else:
+            account.copies.append(line.key)
+        account.in_doubt.remove(line.key)
         log.info("Sent the result of %s: %s", line.name, reply.detail)
-    elif reply.code in protocol.FINAL | protocol.CLIENT_FAULTS:
-        link.state.attempts[line.key].rejected = reply.code in protocol.FINAL
-        raise HopelessError(str(reply))
+    elif reply.code in protocol.FINAL:
+        raise RejectedError(str(reply))
     else:
-        raise ServerError(str(reply))
+        raise (HopelessError if reply.code in protocol.CLIENT_FAULTS else ServerError)(str(reply))
+
+
+def _report(link: Link, line: Line, *, with_id: bool = True) -> Reply:
+    """The result is in doubt from before its request, until it is known that this copy was not taken."""
+    account, before = link.account, link.account.in_doubt
+
+    def set_doubts(keys: list[str]) -> None:
+        account.in_doubt = keys
+        link.store.save()
+
+    set_doubts(list({*before, line.key}))
+    try:
+        reply = link.call(protocol.report(line, account.user, account.computer, with_id=with_id))
+    except UnheardError:
+        set_doubts(before)
+        raise
+    if reply.code != Code.SUCCESS:
+        set_doubts(before)
+    return reply
 
 
 def _send_proof(link: Link, path: Path, lines: list[Line]) -> None:
     md5 = md5_of(path)
-    if not any(line.result.proof and line.result.proof.md5 == md5 for line in lines):
+    if not (own := [line for line in lines if line.proof_md5 == md5]):
         raise HopelessError("its MD5 is not the one in the result, so it is damaged or belongs to another test")
-    upload_proof(link.transport, path, lines[0].result.assignment.exponent, md5, link.state.user)
+    upload_proof(link.transport, path, own[0].result.assignment.exponent, md5, link.account.user)
     log.info("Uploaded %s", path)
+    if not all(link.owns(line.aid) for line in own):
+        link.account.copies.append(proof_key(path))
+        return
     if link.config.clean:
-        path.unlink(missing_ok=True)
+        remove(path)
     else:
-        (kept := link.config.shared_folder / "uploaded").mkdir(exist_ok=True)
-        move(path, kept / path.name)
+        move(path, make_folder(link.config.shared_folder, "uploaded") / path.name)
+    link.account.settle(own[0].aid)

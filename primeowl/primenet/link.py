@@ -10,16 +10,17 @@ from primeowl.core.config import Config
 from primeowl.core.errors import SettingError
 from primeowl.core.version import __version__
 from primeowl.primenet import machine, protocol
-from primeowl.primenet.protocol import Code, Params, Reply, ServerError
-from primeowl.primenet.state import MOST_FAILURES, Attempts, State, Store
-from primeowl.primenet.transport import PRIMENET, Addresses, Transport
+from primeowl.primenet.protocol import Code, Params, Reply, ServerError, UnheardError
+from primeowl.primenet.state import MOST_FAILURES, PRIMENET, Account, Attempts, Store
+from primeowl.primenet.transport import Addresses, Transport
 from primeowl.system.locks import guarded
+from primeowl.system.notices import NOTICE
 from primeowl.system.stop import Stop
 
 log = logging.getLogger(__name__)
 
 
-class OutageError(ServerError):
+class OutageError(UnheardError):
     """No request can succeed for now, so the one that failed is not to blame."""
 
 
@@ -31,33 +32,50 @@ class HopelessError(ServerError):
     """The same request would fail in the same way."""
 
 
+class RejectedError(HopelessError):
+    """The server's last word, which not even -submit questions."""
+
+
 class Link:
     def __init__(self, config: Config, stop: Stop, options: Params | None = None, device: str = "") -> None:
         """`options` is the request that sets this computer's preferences, for a run that fetches work."""
         self.config, self.stop = config, stop
         self.store = Store(config.folder)
-        self._user = config.user or self.state.user
+        self._user = config.user or self.account.user
         if not self._user:
             raise SettingError(
                 "PrimeNet needs -user NAME: the login name of your account at mersenne.org, or ANONYMOUS"
             )
+        if len(self._user) > protocol.LONGEST_NAME:
+            self._user = self._user[: protocol.LONGEST_NAME]
+            log.warning("PrimeNet's user names end after %d characters: %s", protocol.LONGEST_NAME, self._user)
         # A folder stays with its server, so that a trial's results do not reach PrimeNet by a forgotten flag.
-        self.transport = Transport(Addresses(config.server or self.state.server or PRIMENET), stop)
+        self.transport = Transport(Addresses(config.server or self.account.server or PRIMENET), stop)
         self._server = str(self.transport.addresses.site)
         self._options, self._device = options, device
-        known = self.state.is_registered and (self.state.server, self.state.user) == (self._server, self._user)
-        self._is_introduced = known and options is None
+        self._is_introduced = False
 
     @property
-    def state(self) -> State:
-        return self.store.state
+    def account(self) -> Account:
+        return self.store.account
 
     @contextmanager
     def turn(self) -> Iterator[None]:
         """One process at a time speaks for a folder. Workers never take this lock."""
         with guarded(self.store.path, self.stop), closing(self.transport):
             self.store.load()
+            self.store.switch_to(self._server)
+            has_news = self._options is not None or self.account.user != self._user
+            self._is_introduced = self.account.is_registered and (self._is_introduced or not has_news)
             yield
+
+    def owns(self, aid: str | None) -> bool:
+        """Whether the work is for this server."""
+        return self.store.owner(aid) is self.account
+
+    def may_hear_of(self, aid: str | None) -> bool:
+        """A server on trial may be shown anything, but PrimeNet is spared what such a server has assigned."""
+        return self._server != PRIMENET or self.owns(aid)
 
     def call(self, params: Params) -> Reply:
         self.introduce()
@@ -80,33 +98,36 @@ class Link:
             raise OutageError(f"cannot register: {error}") from None
         self._is_introduced = True
 
-    def introduce_again(self) -> None:
-        """Before the next request."""
-        self._is_introduced = False
+    def repeat_options(self) -> None:
+        if self._options:
+            self._exchange_options(self._options, counter=0)
 
     def attempt(self, key: str, subject: str, action: Callable[[], None], *, insist: bool = False) -> bool:
         """Do `action` if it is due, and say whether it is done. Its failures thin out, and at last end, its tries."""
-        record = self.state.attempts.get(key, Attempts())
+        record = self.account.attempts.get(key, Attempts())
         if record.rejected or not (insist or record.is_due):
             return False
         self.introduce()
-        self.state.attempts[key] = record
+        self.account.attempts[key] = record
         self.store.save()
         try:
             action()
         except OutageError:
             raise
-        except ServerError as error:
-            if not (isinstance(error, HopelessError) or self._is_up()):
+        except (ServerError, OSError) as error:
+            record.reason = str(error)
+            if not (isinstance(error, HopelessError | OSError) or self._is_up()):
+                self.store.save()
                 raise OutageError(str(error)) from None
+            record.rejected = isinstance(error, RejectedError)
             record.failures = MOST_FAILURES if isinstance(error, HopelessError) else record.failures + 1
-            record.failed_at, record.reason = time.time(), str(error)
+            record.failed_at = time.time()
             then = "It stays on the disk" if record.is_given_up else "It will be tried again"
-            log.warning("%s failed: %s. %s.", subject, error, then)
+            log.warning("%s failed: %s. %s.", subject, error, then, extra=NOTICE if record.is_given_up else None)
         else:
-            del self.state.attempts[key]
+            del self.account.attempts[key]
         self.store.save()
-        return key not in self.state.attempts
+        return key not in self.account.attempts
 
     def _is_up(self) -> bool:
         try:
@@ -115,41 +136,41 @@ class Link:
             return False
 
     def _exchange(self, params: Params) -> Reply:
-        answer = self.transport.get(self.transport.addresses.v5, protocol.signed(params, self.state.guid))
+        answer = self.transport.get(self.transport.addresses.v5, protocol.signed(params, self.account.guid))
         return protocol.parse_reply(answer.content())
 
     def _note_refusal(self, reply: Reply) -> None:
         self._is_introduced = False
         if reply.code == Code.COMPUTER_NOT_REGISTERED:
-            self.state.guid = ""
+            self.account.guid = ""
 
     def _register(self) -> None:
-        state = self.state
-        if not state.guid or state.server != self._server:
-            state.guid, state.is_registered = state.guid or uuid.uuid4().hex, False
-        state.server, state.device = self._server, self._device or state.device
-        state.hardware_id = state.hardware_id or uuid.uuid4().hex
+        account = self.account
+        if not account.guid:
+            account.guid, account.is_registered = uuid.uuid4().hex, False
+        account.device = self._device or account.device
+        account.hardware_id = account.hardware_id or uuid.uuid4().hex
         self.store.save()  # first, so that a lost reply does not make a second computer
-        computer = self.config.computer or state.computer
+        computer = self.config.computer or account.computer
         reply = self._setup(
-            protocol.register(machine.describe(state.device), __version__, state.hardware_id, self._user, computer)
+            protocol.register(machine.describe(account.device), __version__, account.hardware_id, self._user, computer)
         )
-        state.guid, state.is_registered = reply.identifier("g"), True
-        state.user = protocol.plain(reply.fields.get("u") or self._user)
-        state.computer = protocol.plain(reply.fields.get("cn", ""))
+        account.guid, account.is_registered = reply.identifier("g"), True
+        account.user = protocol.plain(reply.fields.get("u") or self._user)
+        account.computer = protocol.plain(reply.fields.get("cn", ""))
         self.store.save()
-        log.info("Registered with %s as user %s", self._server, state.user)
-        if state.user.lower() != self._user.lower():
-            log.warning("The server does not know the user %s, so the credit goes to %s", self._user, state.user)
+        log.info("Registered with %s as user %s", self._server, account.user)
+        if account.user.lower() != self._user.lower():
+            log.warning("The server does not know the user %s, so the credit goes to %s", self._user, account.user)
         if self._options:
             self._exchange_options(self._options, reply.number("od", 0))
 
     def _exchange_options(self, options: Params, counter: int) -> None:
         self._setup(options)
-        self.state.options_counter += 1
-        if counter > self.state.options_counter:  # someone has changed them on the web site
+        self.account.options_counter += 1
+        if counter > self.account.options_counter:  # someone has changed them on the web site
             reply = self._setup(protocol.read_options())
-            self.state.options_counter = reply.number("od", counter)
+            self.account.options_counter = reply.number("od", counter)
             if (kept := reply.number("w", int(options["w"]))) != options["w"]:
                 log.warning("The server keeps work preference %d, not %s", kept, options["w"])
         self.store.save()

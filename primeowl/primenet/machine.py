@@ -10,6 +10,7 @@ import psutil
 from primeowl.primenet.protocol import Machine
 
 _CACHES = Path("/sys/devices/system/cpu/cpu0/cache")
+_LIKELY_MHZ = range(100, 20_000)
 
 
 def describe(device_name: str) -> Machine:
@@ -36,7 +37,8 @@ def _cache_kib(name: str, usual: int) -> int:
 
 
 def _mhz(usual: int) -> int:
-    with suppress(OSError, NotImplementedError, AttributeError):  # many virtual and ARM machines do not say
-        if clock := psutil.cpu_freq():
-            return round(clock.max or clock.current) or usual
+    """Many virtual and ARM machines do not say. On Apple's, psutil may raise anything, or give 4 MHz."""
+    with suppress(Exception):
+        if (clock := psutil.cpu_freq()) and (mhz := round(clock.max or clock.current)) in _LIKELY_MHZ:
+            return mhz
     return usual

@@ -7,6 +7,7 @@ from enum import IntEnum
 
 from primeowl.core.errors import PrimeowlError, SettingError
 from primeowl.core.model import Assignment, Kind
+from primeowl.files.proof_limits import ProofLimits
 from primeowl.files.text import quoted
 from primeowl.queue.outbox import EXPONENT_LIMIT, Line
 from primeowl.queue.outlook import Entry
@@ -15,6 +16,8 @@ from primeowl.queue.worklines import parse_line
 Params = dict[str, str | int]
 
 CHECK_IN_SECONDS = 6 * 3600
+LONGEST_NAME = 20  # of a user or a computer
+_MOST_PERCENT = 99.9999  # 100 is said by a result
 _UNKNOWN_ETA_SECONDS = 7 * 24 * 3600
 _LONGEST_ETA_SECONDS = 2**31 - 1
 _MOST_ASSIGNMENTS = 1000  # of one worker
@@ -24,6 +27,10 @@ _ID, _WHOLE, _DECIMAL = "[0-9A-Fa-f]{32}", "-?[0-9]{1,12}", r"[0-9]{1,3}(?:\.[0-
 
 class ServerError(PrimeowlError):
     """A request came to nothing. The server may have acted on it all the same."""
+
+
+class UnheardError(ServerError):
+    """The request did not get through, so the server has not acted on it."""
 
 
 class Code(IntEnum):
@@ -142,7 +149,7 @@ def register(machine: Machine, version: str, hardware_id: str, user: str, comput
         "h": 24,
         "r": 1000,
         "u": user,
-        **({"cn": computer[:20]} if computer else {}),
+        **({"cn": computer[:LONGEST_NAME]} if computer else {}),
     }
 
 
@@ -155,12 +162,14 @@ def set_options(preference: int, workers: int, days: float) -> Params:
     return read_options() | {"w": preference, "nw": workers, "DaysOfWork": max(1, round(days))} | memory
 
 
-def get_work(worker: int, disk_bytes: int) -> Params:
-    return {"t": "ga", "c": worker, **({"disk": f"{disk_bytes / 2**30:f}"} if disk_bytes else {})}
+def get_work(worker: int, disk_bytes: int, least: int | None, greatest: int | None, cert_percent: int = 0) -> Params:
+    wishes = {"disk": disk_bytes and f"{disk_bytes / 2**30:f}", "min": least, "max": greatest, "cert": cert_percent}
+    return {"t": "ga", "c": worker, **{name: value for name, value in wishes.items() if value}}
 
 
-def get_cert(worker: int, disk_bytes: int, percent: int) -> Params:
-    return get_work(worker, disk_bytes) | {"cert": percent}
+def proof_limits(reply: Reply) -> ProofLimits:
+    """`ppm` would chain several proofs of that power. One is less load than that, and all that primeowl builds."""
+    return ProofLimits.of(reply.number("pp", 0), reply.number("ph", 0))
 
 
 def recover(worker: int, index: int) -> Params:
@@ -188,7 +197,7 @@ def progress(entry: Entry) -> Params:
         "t": "ap",
         "k": str(entry.work.aid),
         "c": entry.worker or 0,
-        "p": f"{100 * entry.share_done:.4f}",
+        "p": f"{min(100 * entry.share_done, _MOST_PERCENT):.4f}",
         "d": CHECK_IN_SECONDS,
         "e": min(round(left), _LONGEST_ETA_SECONDS),
         **({"stage": entry.work.kind.name} if entry.k else {}),
@@ -196,14 +205,17 @@ def progress(entry: Entry) -> Params:
     }
 
 
-def report(line: Line, user: str, computer: str) -> Params:
+def report(line: Line, user: str, computer: str, *, with_id: bool = True) -> Params:
     result, fields = line.result, json.loads(line.text)
     work = result.assignment
-    names = {key: name for key, name in (("user", user), ("computer", computer)) if name and key not in fields}
+    names = {"user": fields.get("user", user), "computer": fields.get("computer", computer)}
+    fields |= {key: str(name)[:LONGEST_NAME] for key, name in names.items() if name}
+    if not with_id:
+        del fields["aid"]
     params: Params = {
         "t": "ar",
-        "k": work.aid or 0,
-        "m": json.dumps(fields | names, separators=(",", ":")),
+        "k": fields.get("aid") or 0,
+        "m": json.dumps(fields, separators=(",", ":")),
         "r": {Kind.LL: 100, Kind.PRP: 150, Kind.CERT: 200}[work.kind] + result.is_prime,
         "n": work.exponent,
         "d": 1,

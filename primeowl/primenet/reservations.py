@@ -25,15 +25,16 @@ class CheckIns:
         self._last: dict[tuple[str | None, bool, bool], float] = {}
 
     def report(self) -> None:
-        state = self._link.state
+        account = self._link.account
         outlook = Outlook(self._link.config, self._workers)
         entries = {(e.work.aid, e.k > 0, e.seconds_left is None): e for e in outlook.entries if e.work.aid and e.file}
         self._last = {phase: at for phase, at in self._last.items() if phase in entries}
         for phase, entry in entries.items():
             is_due = abs(time.time() - self._last.get(phase, 0)) >= protocol.CHECK_IN_SECONDS
-            if is_due and entry.work.aid not in state.lapsed + state.returning:
+            is_reserved = entry.work.aid not in account.lapsed + account.returning
+            if is_due and is_reserved and self._link.may_hear_of(entry.work.aid):
                 reply = self._link.call(protocol.progress(entry))
-                if reply.code in protocol.NOT_RESERVED:
+                if reply.code in protocol.NOT_RESERVED and self._link.owns(entry.work.aid):
                     self._lapse(entry, reply, still_queued={aid for aid, _, _ in entries})
                 elif reply.code in protocol.FINAL | protocol.CLIENT_FAULTS:
                     log.warning("The server did not take the progress of %s: %s", entry.work.number, reply)
@@ -43,50 +44,57 @@ class CheckIns:
 
     def _lapse(self, entry: Entry, reply: Reply, still_queued: set[str | None]) -> None:
         """Work that has begun is finished, since its result still counts as a double check."""
-        work, state = entry.work, self._link.state
+        work, account = entry.work, self._link.account
         if not entry.k and _withdraw(self._link, work, note=f"PrimeNet error {reply.code}"):
             log.warning("%s is no longer reserved, so its line is now a comment: %s", work.number, reply)
         else:
             log.warning("%s is no longer reserved, but its test has begun and goes on: %s", work.number, reply)
-            state.lapsed = [aid for aid in state.lapsed if aid in still_queued] + [str(work.aid)]
+            account.lapsed = [aid for aid in account.lapsed if aid in still_queued] + [str(work.aid)]
             self._link.store.save()
 
 
-def unreserve(link: Link, exponent: int) -> bool:
-    """Take the exponent's lines out of the queue and give them back. Savefiles stay."""
-    entries = [entry for entry in Outlook(link.config).entries if entry.work.exponent == exponent and entry.work.aid]
-    if not entries and not link.state.returning:
+def withdraw(link: Link, exponent: int | None) -> bool:
+    """Take the exponent's lines out of the queue, or all that have an ID, to be given back. Savefiles stay.
+
+    False if a test is running, whose line stays.
+    """
+    reserved = [entry.work for entry in Outlook(link.config).entries if entry.work.aid]
+    chosen = [work for work in reserved if exponent in (None, work.exponent)]
+    if exponent and not chosen and not link.account.returning:
         raise SettingError(f"no line for M{exponent} in the work files of {link.config.folder} has an assignment ID")
-    for entry in entries:
-        aid = str(entry.work.aid)
-        plan_return(link, aid)
-        if not _withdraw(link, entry.work):
-            link.state.returning.remove(aid)
+    all_gone = True
+    for work in chosen:
+        plan_return(link, aid := str(work.aid))
+        if not _withdraw(link, work):
+            for account in link.store.accounts:
+                account.returning = [other for other in account.returning if other != aid]
             link.store.save()
-            raise BusyError(f"M{exponent} is being tested. Stop that run first, and then give it back.")
-    return send_returns(link, insist=True)
+            log.error("%s is being tested. Stop that run first, and then give it back.", work.number)
+            all_gone = False
+    return all_gone
 
 
 def plan_return(link: Link, aid: str) -> None:
     """The intent is on the disk before the line goes, so that no crash leaves work reserved and forgotten."""
-    if aid not in link.state.returning:
-        link.state.returning.append(aid)
+    for account in (link.store.owner(aid), *[link.account] * link.may_hear_of(aid)):
+        if aid not in account.returning:
+            account.returning.append(aid)
     link.store.save()
 
 
 def send_returns(link: Link, *, insist: bool = False) -> bool:
-    for aid in link.state.returning.copy():
+    for aid in link.account.returning.copy():
         queued = (entry.work for entry in Outlook(link.config).entries if entry.work.aid == aid)
         if all(_withdraw(link, work) for work in queued):
             link.attempt(f"return {aid}", f"Giving back {aid}", partial(_give_back, link, aid), insist=insist)
-    return not link.state.returning
+    return not link.account.returning
 
 
 def _give_back(link: Link, aid: str) -> None:
     reply = link.call(protocol.give_back(aid))
     if reply.code not in protocol.FINAL:
         reply.require()
-    link.state.returning.remove(aid)
+    link.account.returning.remove(aid)
     log.info("Gave back the assignment %s%s", aid, "" if reply.code == Code.SUCCESS else f": {reply}")
 
 

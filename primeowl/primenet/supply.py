@@ -2,15 +2,18 @@
 
 import logging
 import time
+from collections.abc import Iterator
 from functools import partial
 
 from primeowl.core.model import Assignment, Kind
 from primeowl.files.proof_file import cert_start_path
+from primeowl.files.proof_limits import write_proof_limits
 from primeowl.files.residues import free_bytes
 from primeowl.primenet import protocol
 from primeowl.primenet.link import Link
 from primeowl.primenet.protocol import Code, Params, Reply, ServerError
 from primeowl.primenet.reservations import plan_return
+from primeowl.primenet.state import Attempts
 from primeowl.primenet.transfers import download_cert_start
 from primeowl.queue.outlook import Outlook
 from primeowl.queue.worktodo import WorkFile, numbered
@@ -20,8 +23,15 @@ log = logging.getLogger(__name__)
 
 _DAY_SECONDS = 24 * 3600
 _MOST_LINES_PER_WORKER = 25  # however short they are
+_MOST_REFUSALS = 3  # in one round
 _CERT_GAP_SECONDS = 3600
+_CERT_WAIT_SECONDS = 600
+_LEAST_CERT_EXPONENT = 50_000_000  # the smaller ones are of cofactors
 _MOST_DOWNLOAD_FAILURES = 8
+
+
+class _RefusedError(ServerError):
+    """The server sent work that cannot be queued."""
 
 
 class Supply:
@@ -30,39 +40,49 @@ class Supply:
         self._queue = WorkFile(link.config.folder / numbered("worktodo", None), link.stop)
 
     def restock(self) -> None:
-        self._recover()
+        """Work that is refused goes back only afterwards, so that the server has to offer something else."""
+        self.recover()
+        refusals = 0
         for _ in range(self._workers * _MOST_LINES_PER_WORKER):
             if (worker := self._hungry_worker(self._outlook())) is None:
                 return
-            self._ask(protocol.get_work(worker, self._disk_bytes())).require()
+            try:
+                request = protocol.get_work(worker, self._disk_bytes(), None, None)
+                self._ask(request).require()
+            except _RefusedError:
+                if (refusals := refusals + 1) == _MOST_REFUSALS:
+                    raise
+                self._link.repeat_options()  # the preference may have been changed on the web site
 
     def ask_for_cert(self) -> None:
-        """A Cert waits for a worker's test to end, and a volunteer waits for the Cert, so ask only near an end."""
-        state, percent = self._link.state, self._config.cert_percent
-        if not (percent and self._config.days) or time.time() < state.next_cert_at:
+        """The operators want a Cert at once, so ask only for a worker that is free, or nearly."""
+        account, percent = self._link.account, self._config.cert_percent
+        if not (percent and self._config.days) or time.time() < account.next_cert_at:
             return
         outlook = self._outlook()
-        worker = outlook.next_to_finish(within=_DAY_SECONDS)
+        worker = outlook.next_to_finish(within=_CERT_WAIT_SECONDS)
         if worker is None or any(entry.work.kind is Kind.CERT for entry in outlook.entries):
             return
-        self._recover()
-        reply = self._ask(protocol.get_cert(worker, self._disk_bytes(), percent))
+        self.recover()
+        least, greatest = None if "cofactor" in self._config.work_type else _LEAST_CERT_EXPONENT, None
+        reply = self._ask(protocol.get_work(worker, self._disk_bytes(), least, greatest, percent))
         if reply.code not in protocol.FINAL:
             reply.require()
         busy = sum(entry.own_seconds or 0 for entry in self._outlook().entries if entry.work.kind is Kind.CERT)
-        state.next_cert_at = time.time() + max(_CERT_GAP_SECONDS, busy * 100 / percent)
+        account.next_cert_at = time.time() + max(_CERT_GAP_SECONDS, busy * 100 / percent)
         self._link.store.save()
 
     def download_cert_starts(self) -> None:
         """Workers pass over a Cert line until its start value is there."""
         for work in (entry.work for entry in self._outlook().entries):
             path = cert_start_path(work.exponent, self._config.folder, self._config.pool)
-            if work.kind is not Kind.CERT or not work.aid or path.exists():
+            if work.kind is not Kind.CERT or not work.aid or path.exists() or not self._link.may_hear_of(work.aid):
                 continue
             key = f"start value {work.aid}"
             self._link.attempt(key, f"Downloading {path.name}", partial(self._download, work))
-            if (record := self._link.state.attempts.get(key)) and record.failures >= _MOST_DOWNLOAD_FAILURES:
-                del self._link.state.attempts[key]
+            failures = self._link.account.attempts.get(key, Attempts()).failures
+            if failures >= _MOST_DOWNLOAD_FAILURES and self._link.owns(work.aid):
+                del self._link.account.attempts[key]
                 plan_return(self._link, work.aid)
 
     def _outlook(self) -> Outlook:
@@ -88,47 +108,63 @@ class Supply:
         return share if self._config.proof_disk is None else min(share, self._config.proof_disk)
 
     def _ask(self, params: Params) -> Reply:
+        account = self._link.account
         self._link.introduce()
-        self._set_unanswered(True)
+        account.unanswered, account.workers = True, max(account.workers, self._workers)
+        self._link.store.save()
         reply = self._link.call(params)
         refusal = self._accept(reply) if reply.code == Code.SUCCESS else None
-        self._set_unanswered(False)
+        self._note_answered()
         if refusal:
-            raise ServerError(refusal)
+            raise _RefusedError(refusal)
         return reply
 
-    def _recover(self) -> None:
-        """Fetch what the server holds for this computer and the folder lacks."""
-        if not self._link.state.unanswered:
+    def recover(self) -> None:
+        """Queue what a lost reply hid. Any other line that the folder lacks was taken away by the user."""
+        account = self._link.account
+        if not (account.unanswered or account.has_unlisted):
             return
-        for worker in range(self._workers):
+        for reply in self._held():
+            aid = reply.identifier("k").upper()
+            if account.unanswered and (aid == account.arriving or aid not in account.assigned):
+                self._accept(reply)
+            elif aid not in account.assigned:
+                account.assigned.append(aid)
+        account.has_unlisted = False
+        self._note_answered()
+
+    def _held(self) -> Iterator[Reply]:
+        """The assignments that the server holds for this computer."""
+        for worker in range(max(self._workers, self._link.account.workers)):
             reply = self._link.call(protocol.recover(worker, 0))
             has_none = reply.code in protocol.FINAL | protocol.CLIENT_FAULTS
-            count = 0 if has_none else protocol.recovered_count(reply.require())
-            for index in range(1, count + 1):
-                if (reply := self._link.call(protocol.recover(worker, index))).code not in protocol.FINAL:
-                    self._accept(reply.require())
-        self._set_unanswered(False)
+            for index in range(0 if has_none else protocol.recovered_count(reply.require())):
+                if (reply := self._link.call(protocol.recover(worker, index + 1))).code not in protocol.FINAL:
+                    yield reply.require()
 
     def _accept(self, reply: Reply) -> str | None:
         """Queue the assignment, or say why not."""
-        aid = reply.identifier("k").upper()
-        if aid in self._outlook().aids or aid in self._link.state.returning:
+        account, aid = self._link.account, reply.identifier("k").upper()
+        if aid in self._outlook().aids or aid in account.returning:
             return f"the server sent the assignment {aid} again"
+        account.assigned, account.arriving = [*(other for other in account.assigned if other != aid), aid], aid
+        self._link.store.save()
         try:
             line, work = protocol.work_line(reply)
+            limits = protocol.proof_limits(reply)
         except ServerError as reason:
             log.warning("Giving back the assignment %s: %s", aid, reason)
             plan_return(self._link, aid)
-            self._link.introduce_again()  # the preference may have been changed on the web site
             return "the server sent work that primeowl cannot do"
+        if work.kind is Kind.PRP:
+            write_proof_limits(self._config.folder, limits)
         with self._queue.editing() as queue:
             queue.append([line])
         log.info("Got %s of %s from the server", work.kind.value, work.number)
         return None
 
-    def _set_unanswered(self, unanswered: bool) -> None:
-        self._link.state.unanswered = unanswered
+    def _note_answered(self) -> None:
+        self._link.account.unanswered, self._link.account.arriving = False, ""
         self._link.store.save()
 
     def _download(self, work: Assignment) -> None:

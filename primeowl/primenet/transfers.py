@@ -11,6 +11,7 @@ from primeowl.core.model import Assignment
 from primeowl.files.checkpoint import word_bytes
 from primeowl.primenet.protocol import Params, ServerError, plain
 from primeowl.primenet.transport import Answer, Transport
+from primeowl.system.atomic import open_file
 
 _CHUNK_BYTES = 7 << 20
 _MD5_DIGITS = 32
@@ -25,7 +26,7 @@ def upload_proof(transport: Transport, path: Path, exponent: int, md5: str, user
     if reply is None:
         return
     url, last_offset = transport.addresses.checked(reply.get("URLToUse")), -1
-    with path.open("rb") as file:
+    with open_file(path) as file:
         while reply is not None:
             offset, count = _first_need(reply, size)
             if offset <= last_offset:
@@ -60,7 +61,8 @@ def _upload_reply(answer: Answer) -> dict[str, Any] | None:
     answer.content()
     if not isinstance(reply, dict):
         raise ServerError("the reply to the upload is not a JSON object")
-    return None if reply.get("FileUploaded", False) is not False else reply
+    # Any other value costs only a second request, which a server that has the file answers with its 409.
+    return None if str(reply.get("FileUploaded")).lower() in ("true", "1") and not reply.get("need") else reply
 
 
 def _first_need(reply: dict[str, Any], size: int) -> tuple[int, int]:

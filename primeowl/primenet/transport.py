@@ -10,14 +10,16 @@ import httpx
 
 from primeowl.core.errors import SettingError
 from primeowl.core.version import __version__
-from primeowl.primenet.protocol import Params, ServerError, plain
+from primeowl.primenet.protocol import Params, ServerError, UnheardError, plain
+from primeowl.primenet.state import PRIMENET
 from primeowl.system.stop import Stop
 
-PRIMENET = "https://www.mersenne.org/"
 MOST_TEXT_BYTES = 64 << 10
 
 _PRIMENET_V5 = "https://v5.mersenne.org/v5server/"
 _PRIMENET_DOMAIN = ".mersenne.org"
+_UNAVAILABLE = httpx.codes.SERVICE_UNAVAILABLE
+_NOT_CONNECTED = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, ValueError, ImportError)
 _SILENCE_SECONDS = 180.0
 _SLOWEST_BYTES_PER_SECOND = 10_000
 
@@ -29,7 +31,8 @@ class Answer:
 
     def content(self) -> bytes:
         if self.status != httpx.codes.OK:
-            raise ServerError(f"the server answered with HTTP status {self.status}")
+            turned_away = self.status < httpx.codes.INTERNAL_SERVER_ERROR or self.status == _UNAVAILABLE
+            raise (UnheardError if turned_away else ServerError)(f"the server answered with HTTP status {self.status}")
         return self.body
 
 
@@ -103,5 +106,6 @@ class Transport:
                     if time.monotonic() - started > _SILENCE_SECONDS + len(body) / _SLOWEST_BYTES_PER_SECOND:
                         raise ServerError("the reply comes too slowly")
         except (httpx.HTTPError, httpx.InvalidURL, ValueError, ImportError) as error:  # the last two: a bad proxy
-            raise ServerError(f"no answer from {url.host}: {plain(error) or type(error).__name__}") from None
+            failure = UnheardError if isinstance(error, _NOT_CONNECTED) else ServerError
+            raise failure(f"no answer from {url.host}: {plain(error) or type(error).__name__}") from None
         return Answer(response.status_code, bytes(body))

@@ -1,14 +1,12 @@
 """Which of a folder's results and proofs have yet to reach PrimeNet.
 
-A result counts as sent when a results_sent file has its line. That is AutoPrimeNet's record too, so neither program
-sends what the other has.
+A result counts as sent when a results_sent file has its line, which says that the server it was for has taken it. That
+is AutoPrimeNet's record too, so neither program sends what the other has.
 """
 
 import hashlib
 import json
 import re
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,8 +14,10 @@ from pathlib import Path
 import gmpy2
 
 from primeowl.core.config import Config
+from primeowl.core.errors import SettingError
 from primeowl.core.mersenne import KNOWN_PRIME_EXPONENTS
 from primeowl.core.model import Kind, Result
+from primeowl.files.text import quoted, read_lines, trimmed
 from primeowl.queue.results import append_result, parse_result
 from primeowl.system.stop import Stop
 
@@ -48,29 +48,56 @@ class Line:
         return f"{self.result.assignment.kind.value} {self.result.assignment.number}"
 
     @property
+    def aid(self) -> str | None:
+        return self.result.assignment.aid
+
+    @property
+    def proof_md5(self) -> str | None:
+        return self.result.proof.md5 if self.result.proof else None
+
+    @property
     def is_for_primenet(self) -> bool:
         work = self.result.assignment
-        is_open = work.kind is not Kind.CERT and work.exponent not in KNOWN_PRIME_EXPONENTS
-        in_range = _LEAST_UNASSIGNED_EXPONENT <= work.exponent < EXPONENT_LIMIT
-        return bool(work.aid or (is_open and in_range and gmpy2.is_prime(work.exponent)))
+        return bool(work.aid) or (work.kind is not Kind.CERT and _is_real_work(work.exponent))
+
+
+def is_candidate(exponent: int) -> bool:
+    """Whether GIMPS may want a test of it."""
+    return exponent < EXPONENT_LIMIT and exponent not in KNOWN_PRIME_EXPONENTS and bool(gmpy2.is_prime(exponent))
+
+
+def _is_real_work(exponent: int) -> bool:
+    return exponent >= _LEAST_UNASSIGNED_EXPONENT and is_candidate(exponent)
 
 
 class Outbox:
     def __init__(self, config: Config) -> None:
         self._config = config
+        self.problems: list[str] = []  # files and lines that may hold a result, and cannot be read
+        self.is_whole = True  # every file was read
+        self._own: dict[str, Line] = {}
+        self._foreign: dict[str, tuple[str, Path, str]] = {}
+        self._folders = [config.folder, *filter(None, [config.pool])]
+        files = {config.results: config.folder / "results_sent.txt"} if config.results else {}
+        for path in (path for folder in self._folders for path in sorted(folder.glob("results*.txt"))):
+            if name := _RESULTS.fullmatch(path.name):
+                files[path] = path.with_name(f"results_sent{name[1] or ''}.txt")
+        for path, sent_path in files.items():
+            try:
+                for number, text in enumerate(map(trimmed, read_lines(path)), 1):
+                    self._sort(text, path, number, sent_path)
+            except (OSError, SettingError) as error:
+                self.problems.append(f"{path} cannot be read: {error}")
+                self.is_whole = False
 
-    @cached_property
+    @property
     def own(self) -> list[Line]:
-        folder = self._config.folder
-        names = filter(None, (_RESULTS.fullmatch(path.name) for path in sorted(folder.glob("results*.txt"))))
-        files = {self._config.results: ""} if self._config.results else {}
-        files |= {folder / name[0]: name[1] or "" for name in names}
-        lines = {
-            text: Line(text, result, path, folder / f"results_sent{suffix}.txt")
-            for path, suffix in files.items()
-            for text, result in _own_results(path)
-        }
-        return list(lines.values())
+        return list(self._own.values())
+
+    @property
+    def foreign(self) -> list[tuple[str, Path, str]]:
+        """Other programs' results that PrimeNet wants and lacks: the test, its file and the program."""
+        return [found for text, found in self._foreign.items() if text not in self._sent]
 
     @property
     def wanted(self) -> list[Line]:
@@ -94,8 +121,8 @@ class Outbox:
 
     def autoprimenet_notice(self, *, just_written: bool = False) -> str | None:
         """AutoPrimeNet passes over primeowl's results in silence, so the user would never know."""
-        folder = self._config.folder
-        if (folder / STATE_FILE).exists() or not any(any(folder.glob(name)) for name in _AUTOPRIMENET_FILES):
+        signs = (path for folder in self._folders for name in _AUTOPRIMENET_FILES for path in folder.glob(name))
+        if any((folder / STATE_FILE).exists() for folder in self._folders) or not any(signs):
             return None
         # One that has sent a result of primeowl's has been changed to, and needs a moment for a new one.
         if not (unsent := self.unsent) or (just_written and len(unsent) == 1 < len(self.wanted)):
@@ -108,21 +135,25 @@ class Outbox:
 
     @cached_property
     def _sent(self) -> set[str]:
-        return {text for path in self._config.folder.glob(_SENT) for text in _texts(path)}
+        folders = {*self._folders, *(path.parent for path in filter(None, [self._config.results]))}
+        return {trimmed(line) for folder in folders for path in folder.glob(_SENT) for line in read_lines(path)}
+
+    def _sort(self, text: str, path: Path, number: int, sent_path: Path) -> None:
+        try:
+            fields = json.loads(text)
+            program, exponent = fields["program"]["name"], int(fields["exponent"])
+            if program == "primeowl":
+                self._own[text] = Line(text, parse_result(text), path, sent_path)
+            elif fields.get("aid") or _is_real_work(exponent):
+                self._foreign[text] = f"{_word(fields['worktype'])} M{exponent}", path, _word(program)
+        except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
+            if '"exponent"' in text.replace("\0", "") and text not in self._sent:
+                self.problems.append(f"{path} line {number} is a damaged result, and is not sent: {quoted(text)}")
 
 
 def mark_sent(line: Line, stop: Stop) -> None:
     append_result(line.sent_path, line.text, stop)
 
 
-def _own_results(path: Path) -> Iterator[tuple[str, Result]]:
-    for text in _texts(path):
-        with suppress(ValueError, KeyError, TypeError, RecursionError):
-            if "primeowl" in text and json.loads(text)["program"]["name"] == "primeowl":
-                yield text, parse_result(text)
-
-
-def _texts(path: Path) -> Iterator[str]:
-    """Unlike a work file, this is never written back, so a damaged line need not spoil the rest."""
-    with suppress(FileNotFoundError), path.open(encoding="utf-8-sig", errors="replace") as file:
-        yield from map(str.strip, file)
+def _word(value: object) -> str:
+    return re.sub(r"[^\w+-]", "", str(value))[:20]

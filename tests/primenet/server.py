@@ -23,14 +23,14 @@ RESIDUE = {"rd": "[0-9a-fA-F]{16}"}
 PRP = RESULT | MERSENNE | {"base": "3", "gbz": "1", "sc?": N, "nkf?": N, "pp?": N, "ph?": "[0-9a-f]{32}"}
 # A name that ends in ? is optional. No other parameter is allowed.
 SCHEMAS = {
-    "uc": {"hg": ID, "a": r"\w+64,primeowl,v[0-9.]+", "c": ".{8,64}", "f": ".{0,64}", "u?": ".+", "cn?": ".{1,20}"}
+    "uc": {"hg": ID, "a": r"\w+64,primeowl,v[0-9.]+", "c": ".{8,64}", "f": ".{0,64}", "u?": ".{1,20}", "cn?": ".{1,20}"}
     | dict.fromkeys(("L1", "L2", "L3?", "np", "hp", "m", "s", "h", "r"), "[1-9][0-9]*"),
     "po": {"c": "[0-9]*", "w?": "101|15[0-35]|16[01]"}
     | dict.fromkeys(("nw?", "DaysOfWork?", "DayMemory?", "NightMemory?"), "[1-9][0-9]*"),
     "ga": {"c": N, "disk?": REAL, "min?": N, "max?": N},
-    "cert": {"c": N, "cert": N, "disk?": REAL},
+    "cert": {"c": N, "cert": N, "disk?": REAL, "min?": N, "max?": N},
     "recover": {"c": N, "a": N},
-    "ap": {"k": ID, "c": N, "p": r"[0-9]{1,3}\.[0-9]{4}", "d": N, "e": N, "stage?": "LL|PRP|CERT", "fftlen?": N},
+    "ap": {"k": ID, "c": N, "p": r"[0-9]{1,2}\.[0-9]{4}", "d": N, "e": N, "stage?": "LL|PRP|CERT", "fftlen?": N},
     "ar 100": RESULT | RESIDUE | {"sc": N},
     "ar 101": RESULT | {"sc": N},
     "ar 150": PRP | RESIDUE | {"rt": "1|5"},
@@ -38,7 +38,7 @@ SCHEMAS = {
     "ar 200": RESULT | MERSENNE | {"s3": "[0-9a-f]{64}", "sc?": N},
     "au": {"k": ID},
     "ps": {"q": "1"},
-    "upload": {"UserID": ".+", "Exponent": N, "FileSize": N, "FileMD5": ID},
+    "upload": {"UserID": ".{1,20}", "Exponent": N, "FileSize": N, "FileMD5": ID},
     "chunk": {"ticket": "7", "FileMD5": ID, "DataOffset": N, "DataSize": N, "DataMD5": ID},
     "download": {"aid": ID},
 }
@@ -106,6 +106,7 @@ class Server(ThreadingHTTPServer):
         self.computers, self.reserved, self.starts, self.hashes = {}, {}, {}, {}
         self.results, self.proofs, self.returned, self.requests, self.complaints = [], [], [], [], []
         self.uploads = {}
+        self.is_credulous = False  # takes a result under any ID, as a server on trial would
         self.options_counter = 0
         self.lock, self.closing = threading.Lock(), threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -174,9 +175,9 @@ class Server(ThreadingHTTPServer):
     def on_ar(self, p):
         line, exponent = json.loads(p["m"]), int(p["n"])
         assert (line["program"]["name"], line["exponent"], line.get("aid", "0")) == ("primeowl", exponent, p["k"])
-        if any(p["m"] == earlier["m"] for earlier in self.results):
+        if any(line | {"aid": 0} == json.loads(earlier["m"]) | {"aid": 0} for earlier in self.results):
             return v5(40, "this result is already here")
-        if p["k"] != "0":
+        if p["k"] != "0" and not self.is_credulous:
             if p["k"] not in self.reserved:
                 return v5(43, "no such key")
             work = self.reserved.pop(p["k"])[2]

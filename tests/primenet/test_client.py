@@ -4,13 +4,17 @@ import json
 import math
 import ssl
 import subprocess
+from dataclasses import replace
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import psutil
 import pytest
 
 from primeowl.core.model import Assignment, Kind, Result
 from primeowl.files.live import Live, retire_live, write_live
-from primeowl.primenet import transport
+from primeowl.primenet import protocol, transport
+from primeowl.queue.outlook import Outlook
 from primeowl.queue.results import format_result
 from primeowl.system.locks import exclusive
 from tests.harness import AID, Folder, eventually
@@ -122,6 +126,44 @@ def test_progress_of_a_test_that_has_begun(ann, server):
         ("0.0000", None),
         ("9.9990", "LL"),
     ]
+
+
+def test_progress_stays_below_100_percent(ann, server):
+    server.work.append(prp(1277))
+    ann.client().do_round()
+    (entry,) = Outlook(ann.config()).entries
+    assert protocol.progress(replace(entry, k=1277))["p"] == "99.9999"
+
+
+@pytest.mark.parametrize(("minutes", "asks"), [(20 * 60, False), (11, False), (9, True)])
+def test_cert_work_is_asked_for_only_when_it_can_begin_at_once(ann, server, minutes, asks):
+    server.work.append(prp(100_000_007))
+    measured = Assignment(Kind.PRP, 100_000_007)
+    write_live(ann.path, measured, Live(100_000_007, 1, 60 * minutes / 100_000_007, 0, 0, ""))
+    retire_live(ann.path, measured)
+    ann.client("-days 0.001").do_round()
+    assert [request["min"] for request in server.sent("cert")] == ["50000000"] * asks
+
+
+def test_a_cofactor_tester_takes_small_certs_too(ann, server):
+    ann.client("-worktype cofactor").do_round()
+    assert ["min" in request for request in server.sent("cert")] == [False]
+
+
+@pytest.mark.parametrize("clock", [RuntimeError("no such key"), SystemError(), None, SimpleNamespace(max=4, current=4)])
+def test_a_machine_whose_clock_is_unknown_registers(ann, server, monkeypatch, clock):
+    monkeypatch.setattr(psutil, "cpu_freq", Mock(side_effect=[clock]))
+    ann.client().do_round()
+    assert server.sent("uc")[0]["s"] == "1000"
+
+
+def test_names_end_at_20_characters(ann, server):
+    server.work.append(prp(1277))
+    (ann / "config.txt").write_text(f"-server {server.url} -user {'u' * 30} -cpu {'c' * 30}")
+    ann.fetch_and_test()
+    assert ann.run("-submit") == 0
+    line = json.loads(server.results[0]["m"])
+    assert (line["user"], line["computer"], server.proofs, server.counts["uc"]) == ("u" * 20, "c" * 20, [1277], 1)
 
 
 def test_the_queue_has_a_limit_however_quick_the_work(ann, server):

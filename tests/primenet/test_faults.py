@@ -6,6 +6,7 @@ import math
 import os
 import sys
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -60,7 +61,7 @@ def test_each_code_once_at_every_step_but_the_result(ann, server, code):
     assert (len(server.computers) > 1) == (code == 30)
 
 
-@pytest.mark.parametrize("code", [4, 5, 7, *FINAL])
+@pytest.mark.parametrize("code", [4, 5, 7, 40, 44, 45, 46, 47, 48])
 def test_a_rejected_result_stays_with_its_reason_and_is_sent_once(ann, server, capsys, code):
     ann.fetch_and_test()
     server.faults.append(Fault("ar", v5(code, "we \x1b[2Jdisagree")))
@@ -131,7 +132,8 @@ def test_an_upload_resumes_where_it_broke(ann, server):
     [
         *({"error_status": code} for code in (400, 401, 416, 500, 507)),
         *({"need": need} for need in ({}, [], {"0": 10**6}, {"-5": 3}, {"x": 1}, {"0": None}, {"0": math.inf})),
-        {"FileUploaded": False},
+        *({"FileUploaded": word} for word in (False, 0, None, "false", "", "0", [], {})),
+        {"FileUploaded": True, "need": {"0": 10**6}},
     ],
     ids=str,
 )
@@ -191,7 +193,8 @@ def test_work_that_is_foreign_or_malformed_goes_back_and_never_into_the_queue(an
     server.work.insert(0, work)
     client = ann.client()
     client.do_round()
-    assert (server.returned, ann.names("worktodo*")) == ([work["n"]], [])
+    assert (server.returned, server.counts["uc"]) == ([work["n"]], 1)
+    assert ann.queue == f"PRP={next(iter(server.reserved))},1,2,{P},-1,76,0\n"  # at once, so that no worker idles
     server.returned.clear()
     ann.settle(P, client)
 
@@ -209,6 +212,30 @@ def test_recovery_adds_only_what_is_nowhere_in_the_folder(ann, server):
     for _ in range(2):
         ann.client(workers=4).do_round()
     assert ann.queue == f"{queued}PRP={list(server.reserved)[-1]},1,2,1297,-1,76,0\n"
+
+
+@pytest.mark.parametrize("is_from_version_1", [False, True])
+@pytest.mark.parametrize(
+    "fault", [Fault("ga", after_acting=True), Fault("ga", b"", status=500)], ids=["lost", "failed"]
+)
+def test_recovery_leaves_a_line_that_the_user_has_moved_away(ann, server, fault, is_from_version_1):
+    ann.client().do_round()
+    if is_from_version_1:
+        ann.turn_state_into_version_1()
+    (ann / "worktodo.txt").write_text("")
+    server.work.append(prp(1283))
+    server.faults.append(replace(fault))
+    for _ in range(2):
+        ann.client().do_round()
+    assert ann.queue == f"PRP={list(server.reserved)[1]},1,2,1283,-1,76,0\n"
+
+
+def test_recovery_asks_for_the_workers_of_a_larger_run(ann, server):
+    server.work.append(prp(1283))
+    server.faults.append(Fault("ga", after_acting=True, skip=1))
+    ann.client(workers=2).do_round()
+    ann.client().do_round()
+    assert ann.queue.count("PRP=") == 2
 
 
 def test_an_id_that_is_not_one_is_never_used(ann, server):

@@ -41,6 +41,16 @@ class Volunteer(Folder):
     def state(self):
         return json.loads((self.path / "primenet.json").read_text())
 
+    def turn_state_into_version_1(self):
+        kept = "server guid hardware_id is_registered user computer device options_counter unanswered next_cert_at"
+        state = {key: self.state[key] for key in (*kept.split(), "returning", "lapsed", "attempts")}
+        (self.path / "primenet.json").write_text(json.dumps({"version": 1, **state}))
+
+    @property
+    def owed(self):
+        status = self.status
+        return [item["state"] for item in status["unsent_results"] + status["proofs"]]
+
     @property
     def queue(self):
         return (self.path / "worktodo.txt").read_text()
