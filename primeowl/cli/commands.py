@@ -12,19 +12,19 @@ import gmpy2
 from primeowl import api
 from primeowl.cli.flags import help_text
 from primeowl.cli.fleet.post import Lifeline, Post
-from primeowl.cli.parse import Given, config_of, devices_of, engine_options_of, exponents_of
+from primeowl.cli.parse import Request
 from primeowl.core.config import Config
 from primeowl.core.errors import SettingError
 from primeowl.core.model import Assignment, Kind
 from primeowl.core.version import __version__
-from primeowl.engine.api import EngineOptions
 from primeowl.queue.job import results_path, run_job, verdict
 from primeowl.queue.outbox import Outbox
 from primeowl.queue.worker import work_through
+from primeowl.queue.worklines import checked, parse_factors
 from primeowl.queue.worktodo import numbered, workers_with_files
 from primeowl.runner.compute import verify_file
 from primeowl.runner.session import Session
-from primeowl.system import logs
+from primeowl.system import logs, notices
 from primeowl.system.locks import guarded
 from primeowl.system.stop import Stop
 
@@ -32,49 +32,44 @@ log = logging.getLogger(__name__)
 
 RESUMABLE = (None, "prp", "ll", "primenet")  # the jobs that keep files, and lose nothing by a stop
 _ERRANDS = ("submit", "unreserve")  # one visit to the server
-_ONLY_WITH = {"json": ("bench", "status"), "plot": ("bench",), "peer": ("bench",)}
 
 
-def carry_out(given: Given, stop: Stop, outputs: ExitStack) -> bool:
+def carry_out(request: Request, stop: Stop, outputs: ExitStack) -> bool:
     """Whether it succeeded. The log file stays open in `outputs`, for the caller's last words."""
-    if given.values.keys() & {"help", "version"}:
+    job, config = request.job, request.config
+    if job in ("help", "version"):
         with suppress(BrokenPipeError):
-            print(help_text().rstrip() if "help" in given.values else f"primeowl {__version__}")
+            print(help_text().rstrip() if job == "help" else f"primeowl {__version__}")
         return True
-    for flag, jobs in _ONLY_WITH.items():
-        if flag in given.values and given.job not in jobs:
-            raise SettingError(f"-{flag} goes with -{' or -'.join(jobs)}")
-    config = config_of(given)
-    if given.job == "status":
+    if job == "status":
         from primeowl.cli import status
 
         _require_folder(config)
-        return status.show(config, as_json="json" in given.values)
-    post = Post.parse(given.values["post"]) if "post" in given.values else None
-    if given.job in (*RESUMABLE, *_ERRANDS):
-        _prepare_folders(config, is_new=given.job in RESUMABLE and bool(given.job or config.pool))
+        return status.show(config, as_json=request.json)
+    post = Post.parse(request.post) if request.post else None
+    if job in (*RESUMABLE, *_ERRANDS):
+        _prepare_folders(config, is_new=job in RESUMABLE and bool(job or config.pool))
         outputs.enter_context(logs.to_file(config.folder / numbered("primeowl", post.number if post else None, ".log")))
+        outputs.enter_context(notices.sent_to(config.notify_urls, stop))
         log.info("primeowl %s", __version__)
     if not post:
-        _give_notes(given, config)
+        _give_notes(request)
     # One squaring on the host can outlast the time to stop, and the forced exit needs the interpreter.
     with gmpy2.context(allow_release_gil=True):
-        if post:
-            return _serve(post, config, engine_options_of(given), stop)
-        return _do_job(given, config, engine_options_of(given), stop)
+        return _serve(post, request, stop) if post else _do_job(request, stop)
 
 
-def _give_notes(given: Given, config: Config) -> None:
-    for note in given.notes:
+def _give_notes(request: Request) -> None:
+    for note in request.notes:
         log.info("%s", note)
-    if given.job not in (None, "primenet", "devices", *_ERRANDS) and _wants_workers(given, config):
-        log.info("-%s runs on one device; several workers need a work file or -primenet", given.job)
-    if given.job in (None, "prp", "ll") and (notice := Outbox(config).autoprimenet_notice()):
+    if request.job not in (None, "primenet", "devices", *_ERRANDS) and _wants_workers(request):
+        log.info("-%s runs on one device; several workers need a work file or -primenet", request.job)
+    if request.job in (None, "prp", "ll") and (notice := Outbox(request.config).autoprimenet_notice()):
         log.warning("%s", notice)
 
 
-def _wants_workers(given: Given, config: Config) -> bool:
-    return config.workers is not None or devices_of(given) is not None
+def _wants_workers(request: Request) -> bool:
+    return request.config.workers is not None or request.several_devices is not None
 
 
 def _require_folder(config: Config) -> None:
@@ -96,35 +91,37 @@ def _prepare_folders(config: Config, is_new: bool) -> None:
         raise SettingError(f"{results} is not a file that results can be written to")
 
 
-def _do_job(given: Given, config: Config, options: EngineOptions, stop: Stop) -> bool:
-    if given.job == "primenet" or (given.job is None and _wants_workers(given, config)):
+def _do_job(request: Request, stop: Stop) -> bool:
+    job, config, options = request.job, request.config, request.engine
+    if job == "primenet" or (job is None and _wants_workers(request)):
         from primeowl.cli.fleet.unattended import run_unattended
 
-        return run_unattended(config, options, devices_of(given), given.arguments, stop, online=bool(given.job))
+        return run_unattended(config, options, request.several_devices, request.arguments, stop, online=bool(job))
     with stop.abruptly():
-        if given.job in _ERRANDS:
+        if job in _ERRANDS:
             from primeowl.primenet import client
 
-            if given.job == "submit":
+            if job == "submit":
                 return client.submit(config, stop)
-            return client.unreserve(config, stop, given.values["unreserve"])
-        if given.job not in (*RESUMABLE, "verify"):
-            return _run_tool(given, options)
+            return client.unreserve(config, stop, request.exponents[0])
+        if job not in (*RESUMABLE, "verify"):
+            return _run_tool(request)
         session = Session(config, api.engine_source(options), stop, show_bar=sys.stdout.isatty())
-    if given.job is None:
+    if job is None:
         return work_through(session, workers_with_files(config.folder))
-    if given.job == "verify":
-        return _verify(session, given.values["verify"])
-    kind = Kind.PRP if given.job == "prp" else Kind.LL
-    run_job(session, Assignment(kind, given.values[given.job]), results_path(config))
+    if job == "verify":
+        return _verify(session, request.verify)
+    kind = Kind.PRP if job == "prp" else Kind.LL
+    factors = parse_factors(request.factors) if request.factors else ()
+    run_job(session, checked(Assignment(kind, request.exponents[0], factors=factors)), results_path(config))
     return True
 
 
-def _serve(post: Post, config: Config, options: EngineOptions, stop: Stop) -> bool:
+def _serve(post: Post, request: Request, stop: Stop) -> bool:
     """Be one worker of a supervisor."""
-    line = Lifeline()
+    config, line = request.config, Lifeline()
     with stop.abruptly():
-        session = Session(config, api.engine_source(replace(options, device=post.device)), stop)
+        session = Session(config, api.engine_source(replace(request.engine, device=post.device)), stop)
     stop.on_poll = line.pulse
     numbers = (post.number, *post.adopted)
     with ExitStack() as held:
@@ -137,7 +134,8 @@ def _serve(post: Post, config: Config, options: EngineOptions, stop: Stop) -> bo
 
 def _verify(session: Session, path: Path) -> bool:
     if not path.exists():
-        path = session.config.folder / path
+        proofs = (session.config.shared_folder / "proof").glob(f"{path}-*.proof") if str(path).isdecimal() else ()
+        path = max(proofs, default=session.config.folder / path)
     if result := verify_file(session, path):
         log.info("%s is a valid proof. %s", path, verdict(result))
     else:
@@ -145,26 +143,22 @@ def _verify(session: Session, path: Path) -> bool:
     return result is not None
 
 
-def _run_tool(given: Given, options: EngineOptions) -> bool:
+def _run_tool(request: Request) -> bool:
     """Each is imported only when it is asked for."""
-    values = given.values
-    if given.job == "devices":
+    options = request.engine
+    if request.job == "devices":
         from primeowl.cli import devices
 
         return devices.show(options)
-    if given.job == "selftest":
+    if request.job == "selftest":
         from primeowl.cli import selftest
 
         return selftest.run(options)
-    if given.job == "tune":
+    if request.job == "tune":
         from primeowl.cli import tune
 
-        items = values["tune"].split(",")
-        if words := [item for item in items if item[:1].isalpha()]:
-            log.info("PRPLL's -tune options mean nothing here: %s", ",".join(words))
-        tune.run(options, exponents_of([item for item in items if item not in words], "-tune"))
+        tune.run(options, request.exponents)
         return True
     from primeowl.cli import bench
 
-    exponents = exponents_of(values["bench"].split(","), "-bench")
-    return bench.run(options, exponents, as_json="json" in values, plot=values.get("plot"), peer=values.get("peer"))
+    return bench.run(options, request.exponents, as_json=request.json, plot=request.plot, peer=request.peer)

@@ -49,13 +49,14 @@ def _run(arguments: Sequence[str], stop: Stop, outputs: ExitStack) -> int:
     from primeowl.system import logs
 
     screen = outputs.enter_context(logs.to_screen())
-    given = gather(arguments)
-    screen.configure(verbose="verbose" in given.values, keep_stdout_clean="json" in given.values)
-    status_when_stopped = OK if given.job in RESUMABLE else INTERRUPTED
-    advises = given.job in RESUMABLE and "post" not in given.values
+    request = gather(arguments)
+    screen.configure(verbose=request.verbose, keep_stdout_clean=request.json)
+    status_when_stopped = OK if request.job in RESUMABLE or request.watch else INTERRUPTED
+    advises = request.job in RESUMABLE and not request.post
     with stop.forcing_exit(status_when_stopped):
         try:
-            return OK if carry_out(given, stop, outputs) else FAILED
+            return OK if carry_out(request, stop, outputs) else FAILED
         except Stopped:
-            log.info("Stopped by a signal.%s", " Run the same command to go on." if advises else "")
+            if not request.watch:
+                log.info("Stopped by a signal.%s", " Run the same command to go on." if advises else "")
             return status_when_stopped

@@ -1,101 +1,60 @@
-"""Reads flags as whole words. Left to click, -dri would be `-d ri`, and -prpp an unknown `-p`."""
+"""Reads the command line and the config.txt files into one Request."""
 
 import difflib
 import re
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
-from primeowl.cli.config_txt import read_config
-from primeowl.cli.flags import AS_WORKER, EXPONENT, FLAGS, IGNORED, JOBS, VALUE_IS_OPTIONAL
+from primeowl.cli.config_txt import split_line
+from primeowl.cli.flags import AS_WORKER, FLAGS, IGNORED, JOBS, ONLY_WITH, Flag
+from primeowl.cli.values import items
 from primeowl.core.config import PRPLL_BLOCKS, Config
 from primeowl.core.errors import SettingError
 from primeowl.engine.api import EngineOptions
-from primeowl.files.text import quoted
+from primeowl.files.text import NOT_TEXT, is_text, quoted, read_lines
 
-_BY_SPELLING = {spelling.lower(): flag for flag in (*FLAGS, AS_WORKER) for spelling in flag.opts}
-_IGNORED = {flag.lower(): reason for flag, reason in IGNORED.items()}
-_JOB_NAMES = [str(flag.name) for flag in JOBS]
-_FLAG = re.compile(r"-(-?)([A-Za-z?][^=]*)(?:=(.*))?", re.DOTALL)
-
-
-@dataclass
-class Given:
-    """The values of the flags that were given, by name; the last one wins."""
-
-    values: dict[str, Any] = field(default_factory=dict)
-    uses: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # to log, once the log is open
-    arguments: Sequence[str] = ()  # the command line itself
-
-    @property
-    def job(self) -> str | None:
-        return next((name for name in _JOB_NAMES if name in self.values), None)
-
-    def read(self, words: Sequence[str], origin: str = "") -> None:
-        """`origin` names a line of config.txt, where an unknown flag is passed over: it may be another program's."""
-        prefix = f"{origin}: " if origin else ""
-        waiting = deque(words)
-        while waiting:
-            word = waiting.popleft()
-            if not (match := _FLAG.fullmatch(word)):
-                raise SettingError(prefix + _stray(word, in_file=bool(origin)))
-            spelling, value = f"-{match[2]}", match[3]
-            flag = None if spelling in IGNORED else _BY_SPELLING.get(spelling.lower())
-            if value is None and not (flag and flag.is_flag) and waiting and not _FLAG.fullmatch(waiting[0]):
-                value = waiting.popleft()
-            if flag:
-                self._take(flag, value, prefix)
-            elif spelling.lower() in _IGNORED:
-                self.notes.append(f"{prefix}{spelling} means nothing here: {_IGNORED[spelling.lower()]}")
-            elif origin:
-                self.notes.append(f"{prefix}ignoring the {_unknown(spelling)}")
-            else:
-                raise SettingError(_unknown(spelling))
-        if len(jobs := [f"-{name}" for name in _JOB_NAMES if name in self.values]) > 1:
-            raise SettingError(f"{prefix}{' and '.join(jobs)} are different jobs; give one")
-
-    def read_file(self, folder: Path) -> None:
-        for origin, words in read_config(folder):
-            if words[0].startswith("!"):
-                self.notes.append(f"{origin}: PRPLL's settings for one FFT mean nothing here")
-            else:
-                self.read(words, origin)
-
-    def override(self, later: "Given") -> None:
-        if later.job and self.job:
-            del self.values[self.job]
-        self.values |= later.values
-        self.uses += later.uses
-        self.notes += later.notes
-
-    def _take(self, flag: click.Option, value: str | None, prefix: str) -> None:
-        name, spelling = str(flag.name), flag.opts[0]
-        if flag.is_flag:
-            if value is not None:
-                raise SettingError(f"{prefix}{spelling} takes no value")
-            self.values[name] = True
-        elif not value and name not in VALUE_IS_OPTIONAL:
-            raise SettingError(f"{prefix}{spelling} needs a value: {spelling} {flag.metavar}")
-        elif flag.multiple:
-            self.uses.append(str(value))
-        else:
-            self.values[name] = _convert(flag.type, value or "", prefix + spelling)
+_COMMAND = click.Command("primeowl", params=[*FLAGS, AS_WORKER], add_help_option=False)
+_BY_SPELLING = {spelling.lower(): flag for flag in (*FLAGS, AS_WORKER) for spelling in flag.spellings}
+_IGNORED = {spelling.lower(): reason for spelling, reason in IGNORED.items()}
+_FLAG = re.compile(r"-?(-[A-Za-z?][^=]*)(?:=(.*))?", re.DOTALL)
+_URL = re.compile(r"(?<=://)[^\s']+")  # -notify's hold secrets, and a slip can put one anywhere
 
 
-def gather(arguments: Sequence[str]) -> Given:
+@dataclass(frozen=True)
+class Request:
+    """What the user asks for."""
+
+    job: str | None = None  # the name of one of JOBS, "help" or "version"
+    config: Config = field(default_factory=Config)
+    engine: EngineOptions = field(default_factory=EngineOptions)
+    exponents: Sequence[int] = ()  # after the job's flag
+    factors: str = ""
+    verify: Path = Path()
+    several_devices: Sequence[int] | None = None  # empty for every GPU
+    verbose: bool = False
+    watch: bool = False
+    json: bool = False
+    plot: Path | None = None
+    peer: Path | None = None
+    post: str | None = None  # a worker's, from its supervisor
+    arguments: Sequence[str] = field(default=(), repr=False)
+    notes: Sequence[str] = ()  # to log, once the log is open
+
+
+def gather(arguments: Sequence[str]) -> Request:
     """The pool's config.txt, then the folder's, then the command line."""
-    typed, local, given = Given(), Given(), Given(arguments=arguments)
+    typed, local, given = _Values(), _Values(), _Values()
     typed.read(arguments)
-    if typed.values.keys() & {"help", "version"}:
-        return typed
-    folder = typed.values.setdefault("folder", Path()).expanduser()
+    for job in ("help", "version"):
+        if job in typed:
+            return Request(job)
+    folder = typed.get("folder", Path()).expanduser()
     local.read_file(folder)
-    if pool := typed.values.get("pool") or local.values.get("pool"):
+    if pool := typed.get("pool") or local.get("pool"):
         pool = folder / pool.expanduser()
         if not pool.is_dir():
             raise SettingError(f"-pool: {pool} is not a folder")
@@ -103,63 +62,141 @@ def gather(arguments: Sequence[str]) -> Given:
             raise SettingError("-pool must be another folder than the work folder; choose that with -dir")
         given.read_file(pool)
     given.override(local)
-    if "folder" in given.values:
+    if "folder" in given:
         given.notes.append("-dir means nothing in config.txt, which is read from the work folder")
-    if "fft" in given.values and "fft" not in typed.values:
-        given.values["fft_is_standing"] = True
     given.override(typed)
-    given.values |= {"folder": folder, "pool": pool}
-    if given.values.get("block", PRPLL_BLOCKS[0]) not in PRPLL_BLOCKS:
+    for name, jobs in ONLY_WITH.items():
+        if name in given and given.job not in jobs:
+            raise SettingError(f"-{name} goes with -{' or -'.join(jobs)}")
+    if given.get("block", PRPLL_BLOCKS[0]) not in PRPLL_BLOCKS:
         given.notes.append(f"PRPLL resumes only tests whose block is one of {', '.join(map(str, PRPLL_BLOCKS))}")
-    return given
+    given.update(folder=folder, pool=pool, fft_is_standing="fft" in given and "fft" not in typed, arguments=arguments)
+    return _request(given)
 
 
-def config_of(given: Given) -> Config:
-    settings = _fields_of(Config, given)
-    for name in settings.keys() & {"results", "residue_folder"}:  # as in gpuowl, which enters -dir first
-        settings[name] = settings["folder"] / settings[name].expanduser()
-    return Config(**settings, clean="noclean" not in given.values)
-
-
-def engine_options_of(given: Given) -> EngineOptions:
-    pairs = (item.partition("=") for items in given.uses for item in items.split(",") if item.strip())
+def _request(given: "_Values") -> Request:
+    if given.get("min_exponent", 0) > given.get("max_exponent", float("inf")):
+        raise SettingError("-minExponent is greater than -maxExponent")
+    for name in given.keys() & {"results", "residue_folder"}:  # as in gpuowl, which enters -dir first
+        given[name] = given["folder"] / given[name].expanduser()
+    listed = given.get("listed")
+    pairs = (item.partition("=") for group in given.get("uses", ()) for item in group)
     use = {key.strip().upper(): value.strip() or "1" for key, _, value in pairs}
-    settings = _fields_of(EngineOptions, given)
-    if (several := devices_of(given)) is not None:  # a job that runs on one device takes the first, or the best
-        settings["device"] = several[0] if several else None
-    return EngineOptions(**settings, use=use)
+    after_job = given.get(given.job or "")
+    return given.record(
+        Request,
+        job=given.job,
+        config=given.record(Config, clean="noclean" not in given),
+        engine=given.record(EngineOptions, use=use, device=listed[0] if listed else None),
+        exponents=after_job if isinstance(after_job, tuple) else (),
+        several_devices=None if listed is None or len(listed) == 1 else listed,
+        notes=[_URL.sub("...", note) for note in given.notes],
+    )
 
 
-def devices_of(given: Given) -> tuple[int, ...] | None:
-    """The list after -device, which is empty for `all`; None if there is no list."""
-    devices = given.values.get("device")
-    return devices if isinstance(devices, tuple) else None
+Record = TypeVar("Record", Request, Config, EngineOptions)
 
 
-def exponents_of(items: Sequence[str], flag: str) -> list[int]:
-    return [_convert(EXPONENT, item.strip(), flag) for item in items if item.strip()]
+class _Values(dict[str, Any]):
+    """The values of the flags that were given, by name. The last one wins, but a repeatable flag's add up."""
+
+    def __init__(self) -> None:
+        self.notes: list[str] = []
+
+    @property
+    def job(self) -> str | None:
+        return next((flag.name for flag in JOBS if flag.name in self), None)
+
+    def record(self, kind: type[Record], **more: Any) -> Record:
+        return kind(**{item.name: self[item.name] for item in fields(kind) if item.name in self} | more)
+
+    def override(self, later: "_Values") -> None:
+        if later.job and self.job:
+            del self[self.job]
+            self.pop("factors", None)
+        self._add(later)
+        self.notes += later.notes
+
+    def read_file(self, folder: Path) -> None:
+        for number, line in enumerate(read_lines(path := folder / "config.txt"), 1):
+            origin = f"{path} line {number}: "
+            try:
+                words = split_line(line)
+            except ValueError:
+                raise SettingError(f"{origin}a quote is not closed") from None
+            if not is_text("".join(words)):
+                self.notes.append(f"{origin}ignoring this line: {NOT_TEXT}")
+            elif words and words[0].startswith("!"):
+                self.notes.append(f"{origin}PRPLL's settings for one FFT mean nothing here")
+            elif words:
+                self.read(words, origin)
+
+    def read(self, words: Sequence[str], origin: str = "") -> None:
+        """`origin` names a line of config.txt, where an unknown flag is passed over: it may be another program's."""
+        try:
+            known = [self._for_click(spelling, value, origin) for spelling, value in _pairs(words)]
+            parsed = _COMMAND.make_context(None, list(filter(None, known))).params
+            self._add({name: value for name, value in parsed.items() if value is not None})
+            if len(jobs := [f"-{flag.name}" for flag in JOBS if flag.name in self]) > 1:
+                raise click.UsageError(f"{' and '.join(jobs)} are different jobs; give one")
+        except click.UsageError as error:
+            flag = getattr(error, "param", None)
+            where = f"{origin}{flag.spellings[0]}: " if isinstance(flag, Flag) else origin
+            raise SettingError(where + _URL.sub("...", error.message)) from None
+
+    def _add(self, values: dict[str, Any]) -> None:
+        for name, value in values.items():
+            self[name] = self.get(name, ()) + value if name in ("uses", "notify_urls") else value
+
+    def _for_click(self, spelling: str, value: str, origin: str) -> str | None:
+        """The flag as one word, or None where it is passed over with a note."""
+        flag = None if spelling in IGNORED else _BY_SPELLING.get(spelling.lower())  # -D is not -d
+        if not flag and spelling.lower() in _IGNORED:
+            self.notes.append(f"{origin}{spelling} means nothing here: {_IGNORED[spelling.lower()]}")
+        elif not flag or (flag.needs_value and not value):
+            fault = f"{spelling} needs a value: {flag.usage}" if flag else _unknown(spelling)
+            if not origin:
+                raise click.UsageError(fault)
+            self.notes.append(f"{origin}ignoring {'a flag, as' if flag else 'the'} {fault}")
+        elif value in flag.idle:
+            self.notes.append(f"{origin}{spelling} {value} means nothing here, and the default holds")
+        else:
+            if flag.name == "tune" and (words := [item for item in items(value) if re.match("(?i)[a-z]{2}|.*:", item)]):
+                self.notes.append(f"{origin}PRPLL's -tune options mean nothing here: {','.join(words)}")
+                value = ",".join(item for item in items(value) if item not in words)
+            return f"{flag.opts[0]}={value}"
+        return None
 
 
-def _fields_of(record: type[Config | EngineOptions], given: Given) -> dict[str, Any]:
-    return {item.name: given.values[item.name] for item in fields(record) if item.name in given.values}
-
-
-def _convert(kind: Any, text: str, where: str) -> Any:
-    try:
-        return kind.convert(text, None, None)
-    except click.BadParameter as error:
-        raise SettingError(f"{where}: {error.message}") from None
+def _pairs(words: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each flag with its value. As for the peers, that is the next word unless that word is a flag."""
+    waiting = list(reversed(words))
+    while waiting:
+        if not (match := _FLAG.fullmatch(word := waiting.pop())):
+            raise click.UsageError(_stray(word))
+        takes_next = match[2] is None and waiting and not _FLAG.fullmatch(waiting[-1])
+        yield match[1], waiting.pop() if takes_next else match[2] or ""
 
 
 def _unknown(spelling: str) -> str:
-    lowered = spelling.lower()
-    near = [known for known in _BY_SPELLING if sorted(known) == sorted(lowered)]
-    near += difflib.get_close_matches(lowered[:40], _BY_SPELLING, cutoff=0.65)
-    advice = f"Did you mean {_BY_SPELLING[near[0]].opts[0]}?" if near else "-h lists the flags."
+    typed = spelling.lower()
+    near = [known for known in _BY_SPELLING if sorted(known) == sorted(typed)]
+    near += difflib.get_close_matches(typed[:40], _BY_SPELLING, cutoff=0.82)
+    # -clean is close to -noclean, and -reserve to -unreserve, but they ask for the opposite.
+    near = [known for known in near if known.startswith(("-no", "-un")) == typed.startswith(("-no", "-un"))]
+    advice = f"Did you mean {_BY_SPELLING[near[0]].spellings[0]}?" if near else "-h lists the flags."
     return f"unknown flag {quoted(spelling)}. {advice}"
 
 
-def _stray(word: str, in_file: bool) -> str:
-    if word.isdigit() and not in_file:
-        return f"{quoted(word)} needs a flag before it. Did you mean -prp {word[:20]}?"
+def _stray(word: str) -> str:
+    if re.fullmatch("[Mm]?[1-9][0-9]{1,8}", word):
+        return f"{quoted(word)} needs a flag before it. Did you mean -prp {word}?"
     return f"{quoted(word)} is not a flag. Flags start with a plain dash, and a value with a space needs quotes."
+
+
+def config_of(request: Request) -> Config:
+    return request.config
+
+
+def engine_options_of(request: Request) -> EngineOptions:
+    return request.engine

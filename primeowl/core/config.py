@@ -1,6 +1,6 @@
 """The settings of a run, apart from those of the engine."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 MAX_BLOCK = 10_000
@@ -50,14 +50,17 @@ class Config:
     hang_seconds: float = 1200.0  # longer than any of the engine's own time limits
 
     server: str | None = None  # None: the one that the folder has used, or else PrimeNet
-    work_type: str = "first"
+    work_type: str = ""  # not given: prime.ini's, or else first tests
+    min_exponent: int | None = None
+    max_exponent: int | None = None
     days: float = 3.0
     cert_percent: int = 10
+    notify_urls: tuple[str, ...] = field(default=(), repr=False)  # they hold secrets
 
     @property
     def work_preference(self) -> int:
         without_proof = self.work_type == "double-check" and self.proof_power == 0
-        return _DOUBLE_CHECK_WITHOUT_PROOF if without_proof else WORK_TYPES[self.work_type]
+        return _DOUBLE_CHECK_WITHOUT_PROOF if without_proof else WORK_TYPES[self.work_type or "first"]
 
     @property
     def shared_folder(self) -> Path:
