@@ -45,6 +45,8 @@ def carry_out(request: Request, stop: Stop, outputs: ExitStack) -> bool:
         from primeowl.cli import status
 
         _require_folder(config)
+        if request.watch:
+            status.watch(config, stop, as_json=request.json)
         return status.show(config, as_json=request.json)
     post = Post.parse(request.post) if request.post else None
     if job in (*RESUMABLE, *_ERRANDS):
@@ -103,7 +105,7 @@ def _do_job(request: Request, stop: Stop) -> bool:
 
             if job == "submit":
                 return client.submit(config, stop)
-            return client.unreserve(config, stop, request.exponents[0])
+            return client.unreserve(config, stop, request.exponents[0] if request.exponents else None)
         if job not in (*RESUMABLE, "verify"):
             return _run_tool(request)
         session = Session(config, api.engine_source(options), stop, show_bar=sys.stdout.isatty())

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 from tqdm import tqdm
 
 from primeowl.core.config import Config
+from primeowl.core.errors import PrimeowlError
 from primeowl.core.model import Kind
 from primeowl.files.residues import Residues, free_bytes
 from primeowl.primenet.owed import Owed, other_business, owed_proofs, owed_results
@@ -18,8 +19,10 @@ from primeowl.primenet.state import Store
 from primeowl.queue.outlook import Entry, Outlook
 from primeowl.queue.worktodo import numbered, peek_work
 from primeowl.runner.progress import format_duration
+from primeowl.system.stop import Stop
 
 _VERSION = 1  # of the JSON
+_WATCH_SECONDS = 2.0
 _BAR_WIDTH = 24
 _MOST_ROWS = 20  # of each list on the screen
 _LONGEST_SECONDS = 1000 * 365 * 24 * 3600
@@ -29,14 +32,34 @@ Record = dict[str, Any]
 
 def show(config: Config, *, as_json: bool) -> bool:
     status = gather(config)
-    text = json.dumps(status, indent=2) if as_json else "\n".join(_lines(status))
-    click.echo(text.encode(errors="backslashreplace"))
+    _print(json.dumps(status, indent=2) if as_json else "\n".join(_lines(status)))
     return True
+
+
+def watch(config: Config, stop: Stop, *, as_json: bool) -> NoReturn:
+    """Until stopped. A terminal shows the latest view; a pipe gets each that differs, in JSON as one line."""
+    shown = None
+    while True:
+        try:
+            status = gather(config)
+            text = json.dumps(status) if as_json else "\n".join(_lines(status))
+        except (PrimeowlError, OSError) as error:  # such as a disk that is away for a moment
+            text = json.dumps({"version": _VERSION, "notices": [str(error)]}) if as_json else str(error)
+        if text != shown:
+            click.clear()
+            _print(shown := text)
+        stop.sleep(_WATCH_SECONDS)
 
 
 def gather(config: Config) -> Record:
     outlook, store = Outlook(config), Store(config.folder)
-    outbox, account = outlook.outbox, store.account
+    outbox = outlook.outbox
+    notices = [*filter(None, [outbox.autoprimenet_notice()]), *outbox.problems]
+    try:
+        store.load()
+    except (PrimeowlError, OSError) as error:
+        notices.append(str(error))
+    account = store.account
     begun = [entry for entry in outlook.entries if entry.is_running or entry.k]
     residues = (
         Residues(e.work.exponent, config.folder, config.residue_folder) for e in begun if e.work.kind is Kind.PRP
@@ -52,8 +75,12 @@ def gather(config: Config) -> Record:
         "residue_bytes": sum(map(_used_bytes, residues)),
         "free_bytes": free_bytes(config.residue_folder or config.folder),
         "primenet": {"server": account.server, "user": account.user} if account.is_registered else None,
-        "notices": [*filter(None, [outbox.autoprimenet_notice()]), *outbox.problems, *other_business(store)],
+        "notices": [*notices, *other_business(store)],
     }
+
+
+def _print(text: str) -> None:
+    click.echo(text.encode(errors="backslashreplace"))
 
 
 def _assignment(entry: Entry) -> Record:

@@ -16,6 +16,7 @@ from primeowl.primenet.link import DeniedError, Link, OutageError
 from primeowl.primenet.protocol import ServerError
 from primeowl.primenet.state import pause_after
 from primeowl.primenet.supply import Supply
+from primeowl.primenet.wishes import Wishes, wishes_of
 from primeowl.queue.outbox import Outbox
 from primeowl.queue.outlook import Outlook
 from primeowl.queue.watch import Watch
@@ -51,9 +52,10 @@ class Client:
     def __init__(self, config: Config, workers: int, device: str = "") -> None:
         self.failure: DeniedError | None = None  # set when there is no work, and none can come
         self._config, self._stop = config, Stop()
-        options = protocol.set_options(config.work_preference, workers, config.days)
+        wishes = wishes_of(config)
+        options = protocol.set_options(wishes.preference, workers, config.days)
         self._link = link = Link(config, self._stop, options, device)
-        supply = Supply(link, workers)
+        supply = Supply(link, workers, wishes)
         self._contact = _Duty("reach PrimeNet", link.introduce)
         self._duties = [
             _Duty("send results", partial(send_results, link)),
@@ -138,7 +140,7 @@ def unreserve(config: Config, stop: Stop, exponent: int | None) -> bool:
         all_gone = reservations.withdraw(link, exponent)
         try:
             if exponent is None and link.account.unanswered:
-                Supply(link, workers=1).recover()
+                Supply(link, 1, Wishes(config.work_preference)).recover()
                 all_gone = reservations.withdraw(link, None)
             if reservations.send_returns(link, insist=True):
                 return all_gone

@@ -109,5 +109,5 @@ def _send_proof(link: Link, path: Path, lines: list[Line]) -> None:
     if link.config.clean:
         remove(path)
     else:
-        move(path, make_folder(link.config.shared_folder, "uploaded") / path.name)
+        move(path, make_folder(path.parents[1], "uploaded") / path.name)
     link.account.settle(own[0].aid)

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
 from primeowl.core.config import Config
-from primeowl.core.errors import SettingError
 from primeowl.core.version import __version__
 from primeowl.primenet import machine, protocol
 from primeowl.primenet.protocol import Code, Params, Reply, ServerError, UnheardError
 from primeowl.primenet.state import MOST_FAILURES, PRIMENET, Account, Attempts, Store
 from primeowl.primenet.transport import Addresses, Transport
+from primeowl.primenet.wishes import user_of
 from primeowl.system.locks import guarded
 from primeowl.system.notices import NOTICE
 from primeowl.system.stop import Stop
@@ -41,17 +41,11 @@ class Link:
         """`options` is the request that sets this computer's preferences, for a run that fetches work."""
         self.config, self.stop = config, stop
         self.store = Store(config.folder)
-        self._user = config.user or self.account.user
-        if not self._user:
-            raise SettingError(
-                "PrimeNet needs -user NAME: the login name of your account at mersenne.org, or ANONYMOUS"
-            )
-        if len(self._user) > protocol.LONGEST_NAME:
-            self._user = self._user[: protocol.LONGEST_NAME]
-            log.warning("PrimeNet's user names end after %d characters: %s", protocol.LONGEST_NAME, self._user)
+        self.store.load()
         # A folder stays with its server, so that a trial's results do not reach PrimeNet by a forgotten flag.
         self.transport = Transport(Addresses(config.server or self.account.server or PRIMENET), stop)
         self._server = str(self.transport.addresses.site)
+        self._user = user_of(config, self.store.account_at(self._server).user or self.account.user)
         self._options, self._device = options, device
         self._is_introduced = False
 

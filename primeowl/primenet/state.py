@@ -81,7 +81,7 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / STATE_FILE
-        self.load()
+        self.accounts = [Account()]
 
     def load(self) -> None:
         """A file that cannot be read whole is refused, and never written over."""
@@ -111,7 +111,7 @@ class Store:
         return self.accounts[0]
 
     def switch_to(self, server: str) -> None:
-        last, chosen = self.account, self._account_at(server)
+        last, chosen = self.account, self.account_at(server)
         self.accounts.sort(key=lambda account: account is not chosen)
         if last.server and last is not chosen:
             for account in self.accounts:
@@ -122,9 +122,9 @@ class Store:
         """The server that this work is for, whose word alone settles it."""
         claims = [account for account in self.accounts if aid in account.assigned]
         claims += [account for account in self.accounts if account.is_home]
-        return claims[0] if claims else self._account_at(PRIMENET)
+        return claims[0] if claims else self.account_at(PRIMENET)
 
-    def _account_at(self, server: str) -> Account:
+    def account_at(self, server: str) -> Account:
         if all(account.server != server for account in self.accounts):
             self.accounts.append(Account(server))
         return next(account for account in self.accounts if account.server == server)

@@ -15,6 +15,7 @@ from primeowl.primenet.protocol import Code, Params, Reply, ServerError
 from primeowl.primenet.reservations import plan_return
 from primeowl.primenet.state import Attempts
 from primeowl.primenet.transfers import download_cert_start
+from primeowl.primenet.wishes import Wishes
 from primeowl.queue.outlook import Outlook
 from primeowl.queue.worktodo import WorkFile, numbered
 from primeowl.system.atomic import write_atomically
@@ -26,7 +27,6 @@ _MOST_LINES_PER_WORKER = 25  # however short they are
 _MOST_REFUSALS = 3  # in one round
 _CERT_GAP_SECONDS = 3600
 _CERT_WAIT_SECONDS = 600
-_LEAST_CERT_EXPONENT = 50_000_000  # the smaller ones are of cofactors
 _MOST_DOWNLOAD_FAILURES = 8
 
 
@@ -35,8 +35,8 @@ class _RefusedError(ServerError):
 
 
 class Supply:
-    def __init__(self, link: Link, workers: int) -> None:
-        self._link, self._config, self._workers = link, link.config, workers
+    def __init__(self, link: Link, workers: int, wishes: Wishes) -> None:
+        self._link, self._config, self._workers, self._wishes = link, link.config, workers, wishes
         self._queue = WorkFile(link.config.folder / numbered("worktodo", None), link.stop)
 
     def restock(self) -> None:
@@ -47,7 +47,7 @@ class Supply:
             if (worker := self._hungry_worker(self._outlook())) is None:
                 return
             try:
-                request = protocol.get_work(worker, self._disk_bytes(), None, None)
+                request = protocol.get_work(worker, self._disk_bytes(), self._wishes.least, self._wishes.greatest)
                 self._ask(request).require()
             except _RefusedError:
                 if (refusals := refusals + 1) == _MOST_REFUSALS:
@@ -64,7 +64,7 @@ class Supply:
         if worker is None or any(entry.work.kind is Kind.CERT for entry in outlook.entries):
             return
         self.recover()
-        least, greatest = None if "cofactor" in self._config.work_type else _LEAST_CERT_EXPONENT, None
+        least, greatest = self._wishes.least_cert, self._wishes.greatest
         reply = self._ask(protocol.get_work(worker, self._disk_bytes(), least, greatest, percent))
         if reply.code not in protocol.FINAL:
             reply.require()

@@ -112,7 +112,7 @@ class Outbox:
 
     def proofs(self) -> dict[Path, list[Line]]:
         """Each published proof, with the results that it may belong to. In a pool, other machines' have none."""
-        paths = sorted((self._config.shared_folder / "proof").glob("*.proof"))
+        paths = [path for folder in self._folders for path in sorted(folder.glob("proof/*.proof"))]
         by_name: dict[tuple[str, ...], list[Line]] = {}
         for line in self.wanted if paths else ():
             if proof := line.result.proof:

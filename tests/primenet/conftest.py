@@ -7,7 +7,7 @@ import pytest
 
 from primeowl.primenet import state, supply, transfers
 from tests.primenet.server import Server
-from tests.primenet.volunteer import Volunteer
+from tests.primenet.volunteer import Volunteer, stand_in_for_primenet
 
 
 @pytest.fixture(autouse=True)
@@ -30,6 +30,11 @@ def no_pauses(monkeypatch):
     monkeypatch.setattr(state, "_FIRST_PAUSE_SECONDS", 0.0)
     monkeypatch.setattr(supply, "_CERT_GAP_SECONDS", 0)
     monkeypatch.setattr(transfers, "_CHUNK_BYTES", 100)
+
+
+@pytest.fixture
+def server_is_primenet(server, monkeypatch):
+    stand_in_for_primenet(server, monkeypatch)
 
 
 @pytest.fixture

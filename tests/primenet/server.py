@@ -30,6 +30,17 @@ SCHEMAS = {
     "ga": {"c": N, "disk?": REAL, "min?": N, "max?": N},
     "cert": {"c": N, "cert": N, "disk?": REAL, "min?": N, "max?": N},
     "recover": {"c": N, "a": N},
+    "ra": {
+        "c": N,
+        "w": "10[01]|150",
+        "n": N,
+        "sf": REAL,
+        "p1?": "0|1",
+        "A?": "1",
+        "b?": "2",
+        "C?": "-1",
+        "saved?": REAL,
+    },
     "ap": {"k": ID, "c": N, "p": r"[0-9]{1,2}\.[0-9]{4}", "d": N, "e": N, "stage?": "LL|PRP|CERT", "fftlen?": N},
     "ar 100": RESULT | RESIDUE | {"sc": N},
     "ar 101": RESULT | {"sc": N},
@@ -43,6 +54,10 @@ SCHEMAS = {
     "download": {"aid": ID},
 }
 PATHS = {"/proof_upload/": "upload", "/chunks/": "chunk", "/proof_get_data/": "download"}
+
+
+def new_id():
+    return uuid.uuid4().hex.upper()
 
 
 def prp(exponent, **more):
@@ -68,15 +83,15 @@ def little(value, exponent):
 
 def reduce_proof(data):
     """The claim start**(2**squarings) = end that a proof comes down to, and the test's last residue."""
-    header = re.match(rb"PRP PROOF\nVERSION=2\nHASHSIZE=64\nPOWER=(\d+)\nNUMBER=M(\d+)[/0-9]*\n", data)
-    power, span = int(header[1]), int(header[2])
+    header = re.match(rb"PRP PROOF\nVERSION=2\nHASHSIZE=(\d+)\nPOWER=(\d+)\nNUMBER=M(\d+)[/0-9]*\n", data)
+    bits, power, span = map(int, header.groups())
     modulus, size, body = 2**span - 1, (span + 7) // 8, data[header.end() :]
     assert len(body) == (power + 1) * size
     first, *middles = (body[offset : offset + size] for offset in range(0, len(body), size))
     start, end, digest = 3, int.from_bytes(first, "little"), hashlib.sha3_256(first).digest()
     for middle in middles:
         digest = hashlib.sha3_256(digest + middle).digest()
-        h, m = int.from_bytes(digest[:8], "little"), int.from_bytes(middle, "little")
+        h, m = int.from_bytes(digest[:8], "little") % 2**bits, int.from_bytes(middle, "little")
         end = gmpy2.powmod(m, h, modulus) * end ** (1 + span % 2) % modulus
         start, span = gmpy2.powmod(start, h, modulus) * m % modulus, (span + 1) // 2
     return start, span, end, int.from_bytes(first, "little")
@@ -105,7 +120,7 @@ class Server(ThreadingHTTPServer):
         self.work, self.certs, self.faults = list(work), [], []
         self.computers, self.reserved, self.starts, self.hashes = {}, {}, {}, {}
         self.results, self.proofs, self.returned, self.requests, self.complaints = [], [], [], [], []
-        self.uploads = {}
+        self.uploads, self.issued, self.given_back = {}, {}, set()
         self.is_credulous = False  # takes a result under any ID, as a server on trial would
         self.options_counter = 0
         self.lock, self.closing = threading.Lock(), threading.Event()
@@ -152,12 +167,21 @@ class Server(ThreadingHTTPServer):
         stock = self.work if stock is None else stock
         if not stock:
             return v5(40, "nothing available")
-        work = {"k": uuid.uuid4().hex.upper()} | stock.pop(0)
+        work = {"k": new_id()} | stock.pop(0)
+        self.issued[work["k"]] = work
         self.reserved[work["k"]] = (p["g"], p["c"], work)
         return v5(**work)
 
     def on_cert(self, p):
         return self.on_ga(p, self.certs)
+
+    def on_ra(self, p):
+        assert p.keys() & {"p1", "A", "b", "C", "saved"} == ({"A", "b", "C", "saved"} if p["w"] == "150" else {"p1"})
+        if any(work["n"] == int(p["n"]) for _, _, work in self.reserved.values()):
+            return v5(40, "that exponent is taken")
+        work = prp(int(p["n"])) if p["w"] == "150" else double_check(int(p["n"])) | {"w": int(p["w"])}
+        self.on_ga(p, [work | {"k": (aid := new_id())}])
+        return v5(k=aid)
 
     def on_recover(self, p):
         held = [work for guid, worker, work in self.reserved.values() if (guid, worker) == (p["g"], p["c"])]
@@ -169,6 +193,7 @@ class Server(ThreadingHTTPServer):
     def on_au(self, p):
         if p["k"] not in self.reserved:
             return v5(43, "no such key")
+        self.given_back.add(p["k"])
         self.returned.append(self.reserved.pop(p["k"])[2]["n"])
         return v5()
 
@@ -184,7 +209,7 @@ class Server(ThreadingHTTPServer):
             assert work["n"] == exponent
             assert int(p.get("nkf", 0)) == (len(work["kf"].split(",")) if "kf" in work else 0)
             if p["r"] == "200":
-                assert p["s3"] == self.hashes[exponent]
+                assert p["s3"] == self.hashes[p["k"]]
             elif "rd" in p:
                 assert p["rd"] == (ll_res64 if work["w"] < 150 else prp_res64)(exponent)
         self.results.append(p)
@@ -192,7 +217,7 @@ class Server(ThreadingHTTPServer):
 
     def on_upload(self, p):
         result = next((result for result in self.results if result.get("ph") == p["FileMD5"]), None)
-        if not result or (result["n"], self.computers[result["g"]]) != (p["Exponent"], p["UserID"]):
+        if not result or (result["n"], json.loads(result["m"])["user"]) != (p["Exponent"], p["UserID"]):
             return {"error_status": 401}
         received, size, _ = self.uploads.setdefault(p["FileMD5"], (bytearray(), int(p["FileSize"]), result))
         if len(received) == size:
@@ -212,7 +237,9 @@ class Server(ThreadingHTTPServer):
         return {"FileUploaded": True}
 
     def on_download(self, p):
-        start = self.starts[self.reserved[p["aid"]][2]["n"]]
+        if p["aid"] not in self.reserved:
+            return b"no such assignment"
+        start = self.starts[p["aid"]]
         return md5(start).upper().encode() + start
 
     def _verify(self, proof, result):
@@ -222,9 +249,15 @@ class Server(ThreadingHTTPServer):
         assert gmpy2.powmod(start, 2**squarings, modulus) == end != 0
         assert f"{final * pow(9, -1, modulus) % modulus % 2**64:016x}" == json.loads(result["m"])["res64"]
         self.proofs.append(exponent)
-        self.starts[exponent] = little(start, exponent)
-        self.hashes[exponent] = hashlib.sha3_256(little(end, exponent)).digest()[::-1].hex()
-        self.certs.append({"w": 200, "n": exponent, **MERSENNE, "ns": squarings})
+        self.offer_cert(exponent, start, squarings)
+
+    def offer_cert(self, exponent, start, squarings):
+        aid, end = new_id(), gmpy2.powmod(start, 2**squarings, 2**exponent - 1)
+        self.starts[aid], self.hashes[aid] = (
+            little(start, exponent),
+            hashlib.sha3_256(little(end, exponent)).digest()[::-1].hex(),
+        )
+        self.certs.append({"k": aid, "w": 200, "n": exponent, **MERSENNE, "ns": squarings})
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -17,7 +17,7 @@ from primeowl.primenet import protocol, transport
 from primeowl.queue.outlook import Outlook
 from primeowl.queue.results import format_result
 from primeowl.system.locks import exclusive
-from tests.harness import AID, Folder, eventually
+from tests.harness import AID, Folder, at_step, eventually
 from tests.primenet.server import Fault, Server, double_check, prp, v5
 from tests.primenet.volunteer import Volunteer
 
@@ -145,11 +145,6 @@ def test_cert_work_is_asked_for_only_when_it_can_begin_at_once(ann, server, minu
     assert [request["min"] for request in server.sent("cert")] == ["50000000"] * asks
 
 
-def test_a_cofactor_tester_takes_small_certs_too(ann, server):
-    ann.client("-worktype cofactor").do_round()
-    assert ["min" in request for request in server.sent("cert")] == [False]
-
-
 @pytest.mark.parametrize("clock", [RuntimeError("no such key"), SystemError(), None, SimpleNamespace(max=4, current=4)])
 def test_a_machine_whose_clock_is_unknown_registers(ann, server, monkeypatch, clock):
     monkeypatch.setattr(psutil, "cpu_freq", Mock(side_effect=[clock]))
@@ -196,6 +191,20 @@ def test_unreserve(ann, server, capsys):
     assert (ann.queue, server.returned) == ("", [1277])
     assert ann.run("-submit") == 0
     assert server.returned == [1277, 1279]
+
+
+def test_unreserve_all_spares_what_is_running_finished_or_elsewhere(ann, server):
+    server.work += [prp(exponent) for exponent in (1277, 1283, 1289, 1291, 1297, 1301)]
+    ann.client(workers=5).do_round()
+    (ann / "worktodo.txt").write_text("".join(ann.queue.splitlines(keepends=True)[:4]) + "127\n")
+    ann.run("-iters 1500")
+    server.faults += [Fault("ar", v5(3, "busy")), Fault("ga", after_acting=True)]
+    ann.client(workers=8).do_round()
+    statuses = []
+    ann.run("-iters 200", at_step(150, lambda *_: statuses.append(ann.run("-unreserve all"))))
+    assert (statuses, server.returned) == ([1], [1289, 1291, 1301])
+    assert ann.run("-unreserve all") == ann.run("-unreserve ALL") == 0
+    assert (server.returned[3:], ann.queue) == ([1283], "127\n")
 
 
 def test_submit_sends_only_its_own_results_that_primenet_can_use_however_the_file_is_saved(ann, server):
@@ -283,6 +292,7 @@ def test_a_state_file_that_cannot_be_read_is_refused_and_kept(ann, server, capsy
     (ann / "primenet.json").write_text(content)
     assert ann.run("-submit") == 2
     assert message in capsys.readouterr().err
+    assert message in ann.status["notices"][0]
     assert ((ann / "primenet.json").read_text(), server.requests) == (content, [])
 
 

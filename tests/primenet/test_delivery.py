@@ -6,7 +6,6 @@ import shutil
 
 import pytest
 
-from primeowl.primenet import link, state, transport
 from tests.harness import AID, Folder, prp_res64, shared
 from tests.primenet.server import Fault, Server, prp, v5
 from tests.primenet.volunteer import Volunteer
@@ -26,13 +25,6 @@ def trial():
     with Server() as trial:
         trial.is_credulous = True
         yield trial
-
-
-@pytest.fixture
-def server_is_primenet(server, monkeypatch):
-    for module in (link, state, transport):
-        monkeypatch.setattr(module, "PRIMENET", f"{server.url}/")
-    monkeypatch.setattr(transport, "_PRIMENET_V5", f"{server.url}/v5server/")
 
 
 def give_by_hand(ann, server):

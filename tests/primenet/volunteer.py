@@ -3,11 +3,18 @@
 import json
 
 from primeowl.cli import status
-from primeowl.cli.parse import config_of, gather
+from primeowl.cli.parse import gather
+from primeowl.primenet import link, state, transport
 from primeowl.primenet.client import Client
 from primeowl.primenet.link import Link
 from primeowl.system.stop import Stop
 from tests.harness import Folder
+
+
+def stand_in_for_primenet(server, monkeypatch):
+    for module in (link, state, transport):
+        monkeypatch.setattr(module, "PRIMENET", f"{server.url}/")
+    monkeypatch.setattr(transport, "_PRIMENET_V5", f"{server.url}/v5server/")
 
 
 class Volunteer(Folder):
@@ -17,7 +24,7 @@ class Volunteer(Folder):
         (path / "config.txt").write_text(f"-server {server.url} -user ann -block 100\n")
 
     def config(self, flags=""):
-        return config_of(gather(["-dir", str(self.path), *flags.split()]))
+        return gather(["-dir", str(self.path), *flags.split()]).config
 
     def client(self, flags="", workers=1):
         return Client(self.config(flags), workers)

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import pytest
 
 from primeowl.runner import schedule
-from tests.harness import AID, Source, at_step, flip_bit
+from tests.harness import AID, Source, at_step, eventually, flip_bit
 
 
 def status(folder, capsys):
@@ -63,6 +63,16 @@ def test_a_running_test_speaks_for_itself(folder, capsys, monkeypatch):
     assert 550 <= test["iteration"] <= 605
     assert test["us_per_iteration"] > 0
     assert status(folder, capsys)["tests"] == []
+
+
+def test_watch_follows_the_folder_until_it_is_stopped(folder):
+    with folder.start("-status -watch -json") as process:
+        eventually(lambda: folder.screen)
+        (folder / "worktodo.txt").write_text("127\n")
+        eventually(lambda: "127" in folder.screen.replace(str(folder.path), ""))
+        process.terminate()
+    views = [json.loads(line) for line in folder.screen.splitlines()]
+    assert (process.returncode, views[0]["queue"], views[-1]["queue"][0]["exponent"]) == (0, [], 127)
 
 
 def test_it_loads_no_driver_and_changes_no_file(folder):
