@@ -25,6 +25,7 @@ from primeowl.queue.worktodo import numbered, workers_with_files
 from primeowl.runner.compute import verify_file
 from primeowl.runner.session import Session
 from primeowl.system import logs, notices
+from primeowl.system.desktop import kept_awake
 from primeowl.system.locks import guarded
 from primeowl.system.stop import Stop
 
@@ -57,7 +58,7 @@ def carry_out(request: Request, stop: Stop, outputs: ExitStack) -> bool:
     if not post:
         _give_notes(request)
     # One squaring on the host can outlast the time to stop, and the forced exit needs the interpreter.
-    with gmpy2.context(allow_release_gil=True):
+    with gmpy2.context(allow_release_gil=True), kept_awake():
         return _serve(post, request, stop) if post else _do_job(request, stop)
 
 

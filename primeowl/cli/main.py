@@ -4,26 +4,43 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import NoReturn
 
 from primeowl.core.errors import BAD_INPUT, FAILED, HUNG, INTERRUPTED, OK, DeviceHungError, PrimeowlError, SettingError
-from primeowl.system.stop import Stop, Stopped
+from primeowl.system import console
+from primeowl.system.stop import Stop, Stopped, signal_at_session_end
 
 log = logging.getLogger(__name__)
 
+_FIRST_STEPS = """
+To work for GIMPS, make a file {config} with this line, and start primeowl again:
+    -primenet -user YOUR_NAME
+Or open a terminal here, where `.\\primeowl -prp 216091` finds a prime, and `.\\primeowl -h` lists the flags."""
+
 
 def main() -> NoReturn:
-    status = run(sys.argv[1:])
-    try:
-        sys.stdout.flush()
-    except OSError:  # a closed pipe or terminal, which Python would report again on the way out
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    sys.exit(status)
+    console.prepare()
+    signal_at_session_end()
+    status = run(sys.argv[1:], stop := Stop())
+    if not sys.argv[1:] and not stop.requested:
+        _stay_open_after_a_double_click()
+    console.leave(status)
 
 
-def run(arguments: Sequence[str]) -> int:
-    stop = Stop()
+def _stay_open_after_a_double_click() -> None:
+    from primeowl.system.desktop import window_closes_with_us
+
+    if window_closes_with_us():
+        with suppress(EOFError, KeyboardInterrupt):
+            if not (config := Path("config.txt").absolute()).exists():
+                print(_FIRST_STEPS.format(config=config))
+            input("\nPress Enter to close this window.")
+
+
+def run(arguments: Sequence[str], stop: Stop | None = None) -> int:
+    stop = stop or Stop()
     with stop.on_signals(), ExitStack() as outputs:
         try:
             return _run(arguments, stop, outputs)

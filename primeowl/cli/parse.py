@@ -118,6 +118,8 @@ class _Values(dict[str, Any]):
         self.notes += later.notes
 
     def read_file(self, folder: Path) -> None:
+        if (doubled := folder / "config.txt.txt").exists():  # Explorer hides the second ending
+            self.notes.append(f"{doubled} is not read; rename it to config.txt")
         for number, line in enumerate(read_lines(path := folder / "config.txt"), 1):
             origin = f"{path} line {number}: "
             try:

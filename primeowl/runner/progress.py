@@ -5,21 +5,26 @@ import math
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Never
 
 from tqdm import tqdm
+
+from primeowl.system import console
 
 log = logging.getLogger(__name__)
 
 _FIRST_LINE_SECONDS = 0.4
 _LINE_SECONDS = 60.0
+_BAR_SECONDS = 0.2
 _WORK_PER_LINE = 500  # in the time of reading one residue
 
 
 def format_duration(seconds: float) -> str:
-    days, minutes = divmod(round(seconds / 60), 24 * 60)
-    return f"{f'{days}d ' if days else ''}{minutes // 60:02}:{minutes % 60:02}"
+    """42s, 19m 05s, 3h 05m or 2d 03h 05m."""
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes < 60:
+        return f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{hours // 24}d {hours % 24:02}h {minutes:02}m" if hours >= 24 else f"{hours}h {minutes:02}m"
 
 
 def round_step(least: float) -> int:
@@ -34,8 +39,8 @@ class Progress:
     def __init__(self, label: str, total: int, step: int | None, show_bar: bool) -> None:
         self._label, self._total, self._fixed_step = label, total, step
         self._show_bar = show_bar
-        self._bar: tqdm[Never] | None = None
         self._began = time.monotonic()
+        self._next_bar = self._began + _FIRST_LINE_SECONDS
         self._seconds_per_iteration = self._line_cost = 0.0
         self.restart(0)
 
@@ -73,27 +78,23 @@ class Progress:
         return self._seconds_per_iteration or seconds_per_step
 
     def update(self, k: int, seconds_per_step: float) -> None:
-        if not self._show_bar or time.monotonic() - self._began < _FIRST_LINE_SECONDS:
-            return
-        with suppress(OSError):
-            if self._bar is None:
-                layout = "{desc} {percentage:6.2f}%|{bar}| {n}/{total}{postfix}"
-                self._bar = tqdm(
-                    desc=self._label,
-                    total=self._total,
-                    bar_format=layout,
-                    file=sys.stdout,
-                    leave=False,
-                    dynamic_ncols=True,
-                    miniters=0,
-                )
-            self._bar.set_postfix_str(self._speed(k, self.pace(seconds_per_step)), refresh=False)
-            self._bar.update(min(k, self._total) - self._bar.n)
+        if self._show_bar and time.monotonic() >= self._next_bar:
+            self._next_bar = time.monotonic() + _BAR_SECONDS
+            bar = tqdm.format_meter(
+                min(k, self._total),
+                self._total,
+                elapsed=0,
+                ncols=console.columns(),
+                prefix=self._label,
+                ascii=not sys.stdout.encoding.lower().startswith("utf"),
+                bar_format="{desc} {percentage:6.2f}%|{bar}| {n}/{total}{postfix}",
+                postfix=self._speed(k, self.pace(seconds_per_step)),
+            )
+            console.OUT.show_bar(bar)
 
     def close(self) -> None:
-        if self._bar is not None:
-            with suppress(OSError):
-                self._bar.close()
+        if self._show_bar:
+            console.OUT.show_bar("")
 
     def _pause(self) -> float:
         age = self._line_time - self._began

@@ -1,16 +1,20 @@
 """Log lines in gpuowl's layout, on the screen and in a rotating file."""
 
 import logging
-import sys
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from tqdm import tqdm
+from primeowl.system import console
+from primeowl.system.held import when_free
+from primeowl.system.stop import Stopped
+
+FILE_ONLY = {"is_file_only": True}  # as `extra`, for a line that is too long for the screen
 
 _FILE_BYTES = 5 << 20
 _OLD_FILES = 3
+_MOST_WAITING = 100_000  # lines
 
 _root = logging.getLogger("primeowl")
 
@@ -37,18 +41,44 @@ class Screen(logging.Handler):
         self._stdout_is_taken = keep_stdout_clean
 
     def emit(self, record: logging.LogRecord) -> None:
-        failed = record.levelno >= logging.ERROR
-        stream = sys.stderr if failed or self._stdout_is_taken else sys.stdout
-        text = f"primeowl: {record.getMessage()}" if failed else self.format(record)
-        encoding = stream.encoding or "utf-8"
-        with suppress(OSError):  # a closed terminal must not stop a test
-            tqdm.write(text.encode(encoding, "backslashreplace").decode(encoding), file=stream)
-            stream.flush()
+        if record.levelno >= logging.ERROR:
+            console.ERR.write(f"primeowl: {record.getMessage()}\n")
+        elif not hasattr(record, "is_file_only"):
+            (console.ERR if self._stdout_is_taken else console.OUT).write(f"{self.format(record)}\n")
 
 
-class _File(RotatingFileHandler):
-    def handleError(self, record: logging.LogRecord) -> None:
-        """A full disk is reported by the save that meets it."""
+class _File(logging.Handler):
+    """Open only while it is written. Lines wait in memory while another program holds it, or the disk is full."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self._path = path
+        self._waiting: deque[str] = deque(maxlen=_MOST_WAITING)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._waiting.append(f"{self.format(record)}\n")
+        with suppress(OSError):
+            self._rotate()
+        with suppress(OSError):  # a full disk is reported by the save that meets it
+            self._write()
+
+    def finish(self) -> None:
+        with suppress(OSError, Stopped):
+            if self._waiting:
+                when_free(self._write, self._path)
+
+    def _write(self) -> None:
+        with self._path.open("a", encoding="utf-8", errors="backslashreplace") as file:
+            file.writelines(list(self._waiting))
+        self._waiting.clear()
+
+    def _rotate(self) -> None:
+        """Each file moves into a free name, so a rotation that a held file cuts short loses nothing, and goes on."""
+        if self._path.stat().st_size >= _FILE_BYTES:
+            names = [self._path, *(Path(f"{self._path}.{age}") for age in range(1, _OLD_FILES + 1))]
+            free = next((age for age, name in enumerate(names) if not name.exists()), _OLD_FILES)
+            for age in range(free, 0, -1):
+                names[age - 1].replace(names[age])
 
 
 @contextmanager
@@ -59,8 +89,6 @@ def _attached(handler: logging.Handler) -> Iterator[None]:
         yield
     finally:
         _root.removeHandler(handler)
-        with suppress(OSError):
-            handler.close()
 
 
 @contextmanager
@@ -75,9 +103,11 @@ def to_screen() -> Iterator[Screen]:
 
 @contextmanager
 def to_file(path: Path) -> Iterator[None]:
-    handler = _File(path, "a", _FILE_BYTES, _OLD_FILES, encoding="utf-8", delay=True, errors="backslashreplace")
-    with _attached(handler):
-        yield
+    try:
+        with _attached(handler := _File(path)):
+            yield
+    finally:
+        handler.finish()
 
 
 @contextmanager

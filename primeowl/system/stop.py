@@ -5,6 +5,7 @@ import math
 import os
 import signal
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -12,7 +13,7 @@ from contextlib import contextmanager
 
 log = logging.getLogger(__name__)
 
-STOP_SIGNALS = tuple(getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name))
+STOP_SIGNALS = tuple(number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"))
 _LAST_CHECK_SECONDS = 2.5
 _EXIT_SECONDS = 4.3
 
@@ -30,6 +31,14 @@ def still_alive() -> None:
         stop.on_poll()
         if stop.age > _EXIT_SECONDS - 0.3:
             raise Stopped
+
+
+def signal_at_session_end() -> None:
+    """Make a closed console, a log-off and a shutdown on Windows the SIGTERM that they are elsewhere."""
+    if sys.platform == "win32":
+        from primeowl.system import windows
+
+        windows.on_session_end(lambda: signal.raise_signal(signal.SIGTERM))
 
 
 class Stop:

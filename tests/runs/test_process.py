@@ -2,11 +2,9 @@
 
 import doctest
 import os
-import pty
 import signal
 import subprocess
 import sys
-import termios
 from contextlib import suppress
 
 import psutil
@@ -15,7 +13,7 @@ import pytest
 import primeowl
 from primeowl.core.errors import SettingError
 from primeowl.system import logs
-from tests.harness import ROOT, hex64, ll_res64, prp_res64, squared
+from tests.harness import ROOT, eventually, hex64, ll_res64, prp_res64, squared
 
 # The command line on gmpy2, whatever devices the machine has.
 ON_GMP = """
@@ -27,6 +25,7 @@ class Source:
 primeowl.api.engine_source = lambda options: Source()
 """
 MAIN = "primeowl.cli.main.main()"
+posix_only = pytest.mark.skipif(os.name != "posix", reason="Windows has tests of its own")
 
 
 def start(folder, flags, script=ON_GMP + MAIN, **streams):
@@ -109,8 +108,46 @@ def test_a_closed_pipe_does_not_stop_a_test(folder):
     assert folder.result["res64"] == prp_res64(1277)
 
 
+@posix_only
+@pytest.mark.parametrize("closed", [">&-", "<&- >&- 2>&-"])
+def test_closed_standard_streams_do_not_stop_a_test(folder, closed):
+    command = ["sh", "-c", f'exec "$@" {closed}', "sh", sys.executable, "-c", ON_GMP + MAIN, "-prp", "1277"]
+    done = subprocess.run(command, cwd=folder.path, capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert folder.result["res64"] == prp_res64(1277)
+
+
+IMPATIENT = "import primeowl.system.console; primeowl.system.console._PATIENCE_SECONDS = 0.05\n"
+
+
+def test_a_full_pipe_does_not_stop_a_test(folder):
+    with start(folder, "-prp 2207 -log 1", ON_GMP + IMPATIENT + MAIN) as process:
+        assert (process.wait(120), process.stderr.read()) == (0, "")
+        assert len(process.stdout.read()) < len(folder.log)
+    assert folder.result["res64"] == prp_res64(2207)
+
+
+@posix_only
+def test_a_test_goes_on_under_ctrl_s_and_a_signal_saves_it(folder):
+    import termios
+
+    master, terminal = os.openpty()
+    termios.tcflow(terminal, termios.TCOOFF)
+    flags = "-prp 300007 -block 200 -log 100"
+    with start(folder, flags, ON_GMP + IMPATIENT + MAIN, stdout=terminal, stderr=terminal) as process:
+        eventually(lambda: folder.names("primeowl.log") and " 500 " in folder.log)
+        process.terminate()
+        assert process.wait(30) == 0
+    os.close(master), os.close(terminal)
+    assert folder.run("-prp 300007 -iters 1") == 0
+    assert folder.log.count(" 0 on-load") == 1
+
+
+@posix_only
 def test_a_terminal_gets_a_bar_and_the_log_does_not(folder):
-    master, terminal = pty.openpty()
+    import termios
+
+    master, terminal = os.openpty()
     termios.tcsetwinsize(terminal, (24, 120))
     with start(folder, "-prp 300007", stdout=terminal) as process:
         os.close(terminal)

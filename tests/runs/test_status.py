@@ -44,7 +44,7 @@ def test_a_stopped_test_and_its_queue(folder, capsys):
     assert found["residue_bytes"] == sum(path.stat().st_size for path in folder.path.glob("4001/proof/*")) > 0
     folder.run("-status")
     assert (
-        "Worker 0  PRP M4001  [#################-------]  74.98%  60000000.0 us/it  ETA 16:41"
+        "Worker 0  PRP M4001  [#################-------]  74.98%  60000000.0 us/it  ETA 16h 41m"
         in capsys.readouterr().out
     )
 
