@@ -12,13 +12,14 @@ from typing import Any
 
 from primeowl.core.config import MAX_PROOF_POWER, Config
 from primeowl.core.errors import SettingError
-from primeowl.core.model import Assignment, Kind, Result
 from primeowl.engine.api import Engine, EngineOptions, EngineSource
-from primeowl.queue.job import results_path, run_job
-from primeowl.queue.worklines import checked
+from primeowl.queue.job import run_job
 from primeowl.runner.rig import Rig
 from primeowl.runner.session import Session
 from primeowl.system.stop import Stopped
+from primeowl.work.assignment import Assignment, Result
+from primeowl.work.ll.assignment import Ll
+from primeowl.work.prp.assignment import Prp
 
 
 def prp(
@@ -38,7 +39,7 @@ def prp(
         raise SettingError(f"the proof power must be from 0 to {MAX_PROOF_POWER}")
     if proof_power and folder is None:
         raise SettingError("a proof needs a folder to be written to")
-    work = Assignment(Kind.PRP, operator.index(exponent), factors=tuple(map(operator.index, factors)))
+    work = Prp(operator.index(exponent), factors=tuple(map(operator.index, factors)))
     return _test(work, folder, options, proof_power=0 if folder is None else proof_power)
 
 
@@ -51,13 +52,13 @@ def ll(
 ) -> Result:
     """The Lucas-Lehmer test of 2**exponent - 1. The shift is random unless given; the folder is as for prp()."""
     shift = None if shift is None else operator.index(shift)
-    return _test(Assignment(Kind.LL, operator.index(exponent)), folder, options, shift=shift)
+    return _test(Ll(operator.index(exponent)), folder, options, shift=shift)
 
 
 @contextmanager
 def open_engine(exponent: int, *, squarings: int = 10_000, options: EngineOptions | None = None) -> Iterator[Engine]:
     """Unchecked arithmetic modulo 2**exponent - 1, on the engine that is best for about that many squarings."""
-    work = checked(Assignment(Kind.PRP, operator.index(exponent)))
+    work = Prp(operator.index(exponent)).checked()
     with Rig(Session(Config(), engine_source(options or EngineOptions())), work.exponent) as rig:
         yield rig.pacer(squarings).engine
 
@@ -75,15 +76,16 @@ def engine_source(options: EngineOptions) -> EngineSource:
 def _test(
     work: Assignment, folder: str | PathLike[str] | None, options: EngineOptions | None, **settings: Any
 ) -> Result:
-    checked(work)
+    work.checked()
     with ExitStack() as stack:
         home = Path(stack.enter_context(TemporaryDirectory(prefix="primeowl-")) if folder is None else folder)
+        home.mkdir(parents=True, exist_ok=True)
         session = Session(Config(folder=home, **settings), engine_source(options or EngineOptions()))
         in_main_thread = threading.current_thread() is threading.main_thread()
         if in_main_thread and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             stack.enter_context(session.stop.on_signals([signal.SIGINT]))
         try:
-            result = run_job(session, work, results_path(session.config))
+            result = run_job(session, work)
         except Stopped:
             raise KeyboardInterrupt from None
     assert result is not None  # there is no limit on iterations

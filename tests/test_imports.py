@@ -12,7 +12,10 @@ LAYERS = [
     {"__main__", "__init__"},
     {"cli"},
     {"api", "primenet"},
-    {"queue", "runner", "tasks", "files"},
+    {"queue"},
+    {"work"},
+    {"runner"},
+    {"files"},
     {"engine"},
     {"device"},
     {"transform", "system"},
@@ -46,11 +49,7 @@ def part(name: str) -> str:
 def test_imports_go_down_the_layers():
     assert {part(module) for module in IMPORTS} <= DEPTH.keys()
     upward = [(module, name) for module, name in OWN if DEPTH[part(name)] <= DEPTH[part(module)]]
-    assert [
-        (module, name)
-        for module, name in upward
-        if len({part(name), part(module)} - LAYERS[3]) and part(name) != part(module)
-    ] == []
+    assert [(module, name) for module, name in upward if part(name) != part(module)] == []
 
 
 def test_no_cycles():
@@ -59,7 +58,7 @@ def test_no_cycles():
 
 
 def test_tests_of_primality_know_only_the_engines_interface():
-    users = [(module, name) for module, name in OWN if part(module) in ("tasks", "files", "runner")]
+    users = [(module, name) for module, name in OWN if part(module) in ("queue", "work", "runner", "files")]
     below = [(module, name) for module, name in users if part(name) in ("engine", "device", "transform")]
     assert [(module, name) for module, name in below if not name.startswith("primeowl.engine.api.")] == []
 

@@ -15,19 +15,20 @@ from primeowl.cli.fleet.post import Lifeline, Post
 from primeowl.cli.parse import Request
 from primeowl.core.config import Config
 from primeowl.core.errors import SettingError
-from primeowl.core.model import Assignment, Kind
 from primeowl.core.version import __version__
-from primeowl.queue.job import results_path, run_job, verdict
+from primeowl.queue.job import run_job
 from primeowl.queue.outbox import Outbox
+from primeowl.queue.results import results_path
 from primeowl.queue.worker import work_through
-from primeowl.queue.worklines import checked, parse_factors
 from primeowl.queue.worktodo import numbered, workers_with_files
-from primeowl.runner.compute import verify_file
 from primeowl.runner.session import Session
 from primeowl.system import logs, notices
 from primeowl.system.desktop import kept_awake
 from primeowl.system.locks import guarded
 from primeowl.system.stop import Stop
+from primeowl.work.kinds import KINDS
+from primeowl.work.line import parse_factors
+from primeowl.work.prp.assignment import verify_file
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +52,7 @@ def carry_out(request: Request, stop: Stop, outputs: ExitStack) -> bool:
         return status.show(config, as_json=request.json)
     post = Post.parse(request.post) if request.post else None
     if job in (*RESUMABLE, *_ERRANDS):
-        _prepare_folders(config, is_new=job in RESUMABLE and bool(job or config.pool))
+        _prepare_folders(config, is_new=job in RESUMABLE and bool(job or config.pool) and not post)
         outputs.enter_context(logs.to_file(config.folder / numbered("primeowl", post.number if post else None, ".log")))
         outputs.enter_context(notices.sent_to(config.notify_urls, stop))
         log.info("primeowl %s", __version__)
@@ -85,9 +86,12 @@ def _prepare_folders(config: Config, is_new: bool) -> None:
     if not is_new:
         _require_folder(config)
     results = results_path(config)
-    for folder in filter(None, (config.folder, config.residue_folder, results.parent)):
+    for folder in (config.folder, results.parent):
         with suppress(FileExistsError):
             folder.mkdir(parents=True, exist_ok=True)
+    # -tmpDir is made by the first test that uses it, since its disk may only be away.
+    disks = (config.residue_folder, *config.residue_folder.absolute().parents) if config.residue_folder else ()
+    for folder in filter(None, (config.folder, results.parent, next(filter(Path.exists, disks), None))):
         if not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise SettingError(f"{folder} is not a folder that can be written to")
     if results.exists() and not (results.is_file() and os.access(results, os.W_OK)):
@@ -114,9 +118,9 @@ def _do_job(request: Request, stop: Stop) -> bool:
         return work_through(session, workers_with_files(config.folder))
     if job == "verify":
         return _verify(session, request.verify)
-    kind = Kind.PRP if job == "prp" else Kind.LL
+    kind = next(kind for kind in KINDS if kind.flag == f"-{job}")
     factors = parse_factors(request.factors) if request.factors else ()
-    run_job(session, checked(Assignment(kind, request.exponents[0], factors=factors)), results_path(config))
+    run_job(session, kind(request.exponents[0], factors=factors).checked())
     return True
 
 
@@ -140,7 +144,7 @@ def _verify(session: Session, path: Path) -> bool:
         proofs = (session.config.shared_folder / "proof").glob(f"{path}-*.proof") if str(path).isdecimal() else ()
         path = max(proofs, default=session.config.folder / path)
     if result := verify_file(session, path):
-        log.info("%s is a valid proof. %s", path, verdict(result))
+        log.info("%s is a valid proof. %s", path, result.verdict)
     else:
         log.error("%s is not a valid proof: its residues do not fit together", path)
     return result is not None

@@ -12,8 +12,7 @@ from tqdm import tqdm
 
 from primeowl.core.config import Config
 from primeowl.core.errors import PrimeowlError
-from primeowl.core.model import Kind
-from primeowl.files.residues import Residues, free_bytes
+from primeowl.files.disk import free_bytes
 from primeowl.primenet.owed import Owed, other_business, owed_proofs, owed_results
 from primeowl.primenet.state import Store
 from primeowl.queue.outlook import Entry, Outlook
@@ -61,9 +60,6 @@ def gather(config: Config) -> Record:
         notices.append(str(error))
     account = store.account
     begun = [entry for entry in outlook.entries if entry.is_running or entry.k]
-    residues = (
-        Residues(e.work.exponent, config.folder, config.residue_folder) for e in begun if e.work.kind is Kind.PRP
-    )
     return {
         "version": _VERSION,
         "folder": str(config.folder.absolute()),
@@ -72,7 +68,7 @@ def gather(config: Config) -> Record:
         "pool_lines": len(peek_work(config.pool / numbered("worktodo", None))) if config.pool else None,
         "unsent_results": [{"name": result.name, **_fate(result)} for result in owed_results(outbox, store)],
         "proofs": [{"bytes": _file_bytes(proof.path), **_fate(proof)} for proof in owed_proofs(outbox, store)],
-        "residue_bytes": sum(map(_used_bytes, residues)),
+        "residue_bytes": sum(entry.disk_bytes for entry in begun),
         "free_bytes": free_bytes(config.residue_folder or config.folder),
         "primenet": {"server": account.server, "user": account.user} if account.is_registered else None,
         "notices": [*notices, *other_business(store)],
@@ -117,12 +113,6 @@ def _fate(item: Owed) -> Record:
 def _file_bytes(path: Path) -> int:
     with suppress(FileNotFoundError):  # uploaded a moment ago
         return path.stat().st_size
-    return 0
-
-
-def _used_bytes(residues: Residues) -> int:
-    with suppress(FileNotFoundError):  # its test ended a moment ago
-        return residues.used_bytes()
     return 0
 
 

@@ -11,6 +11,10 @@ class SettingError(PrimeowlError):
     """An option or input that cannot work."""
 
 
+class BlockedError(PrimeowlError):
+    """An assignment cannot go on for now, through no fault of the device. Nothing of it is lost."""
+
+
 class DeviceError(PrimeowlError):
     """The device or its driver failed."""
 

@@ -1,38 +1,56 @@
-"""The bytes of a savefile: PRPLL's version 13, and the older forms that it and gpuowl read.
+"""The bytes of a savefile: a header line and one residue, as PRPLL and gpuowl write them.
 
-PRPLL stops reading after the residue, so primeowl's own fields follow it, as a line of JSON with a CRC that also covers
-the header. A checked PRP save needs none, and is byte for byte what PRPLL writes.
+They stop reading after the residue, so primeowl's own fields follow it, as a trailer: a line of JSON with a CRC that
+also covers the header. From version 2 the trailer holds the residue's CRC too.
 """
 
 import json
 import re
 import zlib
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from gmpy2 import mpz
 
 from primeowl.core import limbs
-from primeowl.core.config import MAX_BLOCK
-from primeowl.core.mersenne import res64
-from primeowl.core.model import ErrorCounts, Finish, GerbiczState, LucasState, State
+from primeowl.core.model import ErrorCounts, State
+from primeowl.system.atomic import open_file
 
 _MAX_TEXT = 1024  # of a header or a trailer
 _TRAILER = re.compile(rb"\nprimeowl (\{.*\}) ([0-9a-f]{8})\n")
-_FIELDS = {"p": "[0-9]+", "k": "[0-9]+", "block": "[0-9]+", "errors": "[0-9]+", "crc": "[0-9]+"}
-_FIELDS |= {"res64": "[0-9a-f]{16}", "seconds": r"[0-9]+(?:\.[0-9]+)?"}
-
-_PRP_13 = "OWL PRP 13 N=1*2^{p}-1 k={k} block={block} res64={res64} err={errors} time={seconds}\n"
-_PRP_12 = "OWL PRP 12 {p} {k} {block} {res64} {errors} {crc}\n"
-_PRP_10 = "OWL PRP 10 {p} {k} {block} {res64} {errors}\n"
-_LL_13 = "OWL LL 13 N=1*2^{p}-1 k={k} time={seconds}\n"
-_LL_1 = "OWL LL 1 E={p} k={k} CRC={crc}\n"
-_FINISH = "PRIMEOWL FINISH 1 N=1*2^{p}-1\n"
+_TRAILER_VERSION = 2
+_NOT_DECIMAL = {"res64": "[0-9a-f]{16}", "hash": "[0-9a-f]{1,16}", "seconds": r"[0-9]+(?:\.[0-9]+)?"}
 
 
 class DamagedFileError(Exception):
     """The file's content is wrong; the message says how."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: str  # with {p}, and any of {k}, {block}, {res64}, {errors}, {seconds}, {crc} and fields of its own
+    has_crc_word: bool = True  # between the header and the residue
+
+
+@dataclass(frozen=True)
+class Contents:
+    header: dict[str, str]
+    trailer: dict[str, Any]  # empty if there is none
+
+    @property
+    def progress(self) -> State:
+        header = self.header
+        return State(
+            exponent=int(header["p"]),
+            k=int(header["k"]),
+            res64=int(header.get("res64", "0"), 16),
+            errors=ErrorCounts(**self.trailer.get("errors", {"gerbicz": int(header.get("errors", 0))})),
+            seconds=float(header.get("seconds", 0)),
+            verified=self.trailer.get("verified", False),
+            block=int(header.get("block", 1)),
+        )
 
 
 def word_bytes(exponent: int) -> int:
@@ -49,123 +67,51 @@ def checked_words(value: mpz, exponent: int) -> list[bytes]:
     return [crc_bytes(words), words]
 
 
-def encode(state: State) -> list[bytes]:
-    fields = {"p": state.exponent, "k": state.k, "seconds": f"{state.seconds:.6f}"}
-    if isinstance(state, LucasState):
-        own = {"shift": state.first_shift, "errors": asdict(state.errors), "verified": state.verified}
-        return _join(_LL_13.format(**fields), state.residue, state.exponent, own)
-    assert isinstance(state, GerbiczState)
-    header = _PRP_13.format(**fields, block=state.block, res64=f"{state.res64:016x}", errors=state.errors.gerbicz)
-    # An unverified save has no k in its name to check the header against, and nothing else would show a wrong k.
-    return _join(header, state.product, state.exponent, None if state.verified else {"verified": False})
-
-
-def read_gerbicz(path: Path, exponent: int) -> GerbiczState:
-    fields, product, _ = _read(path, exponent, (_PRP_13, _PRP_12, _PRP_10))
-    k, block = int(fields["k"]), int(fields["block"])
-    if not 1 <= block <= MAX_BLOCK or k % block:
-        raise DamagedFileError(f"k={k} and block={block} do not fit together")
-    if product == 0:
-        raise DamagedFileError("its residue is zero")
-    return GerbiczState(
-        exponent=exponent,
-        k=k,
-        res64=int(fields["res64"], 16),
-        errors=ErrorCounts(gerbicz=int(fields["errors"])),
-        seconds=float(fields.get("seconds", 0)),
-        block=block,
-        product=product,
-    )
-
-
-def read_lucas(path: Path, exponent: int) -> LucasState:
-    fields, residue, own = _read(path, exponent, (_LL_13, _LL_1))
-    return LucasState(
-        exponent=exponent,
-        k=int(fields["k"]),
-        res64=res64(residue),
-        errors=ErrorCounts(**own.get("errors", {})),
-        seconds=float(fields.get("seconds", 0)),
-        verified=own.get("verified", False),
-        residue=residue,
-        first_shift=own.get("shift", 0),
-    )
-
-
-def is_marked_verified(path: Path) -> bool:
-    """Whether an LL save says that it passed the Jacobi check. Only the end of the file is read."""
-    return bool(_peek_own_fields(path).get("verified"))
-
-
-def peek(path: Path) -> State:
-    """What a save says of its progress, unchecked, without reading its residue."""
-    with path.open("rb") as file:
-        _, fields = _match_header(file.readline(_MAX_TEXT), (_PRP_13, _PRP_12, _PRP_10, _LL_13, _LL_1))
-    errors = _peek_own_fields(path).get("errors") or {"gerbicz": int(fields.get("errors", 0))}
-    return State(
-        exponent=int(fields["p"]),
-        k=int(fields["k"]),
-        res64=int(fields.get("res64", "0"), 16),
-        errors=ErrorCounts(**errors),
-        seconds=float(fields.get("seconds", 0)),
-    )
-
-
-def _peek_own_fields(path: Path) -> dict[str, Any]:
-    with path.open("rb") as file:
-        header = file.readline(_MAX_TEXT)
-        file.seek(max(0, path.stat().st_size - _MAX_TEXT))
-        own = _TRAILER.search(file.read())
-    return json.loads(own[1]) if _is_whole(own, header) and own else {}
-
-
-def _is_whole(own: re.Match[bytes] | None, header: bytes) -> bool:
-    return own is not None and int(own[2], 16) == zlib.crc32(header + own[1])
-
-
-def encode_finish(finish: Finish, exponent: int) -> list[bytes]:
-    own = {"errors": asdict(finish.errors), "fft_type": finish.fft_type, "fft_length": finish.fft_length}
-    return _join(_FINISH.format(p=exponent), finish.residue, exponent, own)
-
-
-def read_finish(path: Path, exponent: int) -> Finish:
-    _, residue, own = _read(path, exponent, (_FINISH,))
-    if not own:
-        raise DamagedFileError("it is cut short")
-    return Finish(residue, ErrorCounts(**own["errors"]), fft_type=own["fft_type"], fft_length=own["fft_length"])
-
-
-def _join(header: str, value: mpz, exponent: int, own: dict[str, Any] | None) -> list[bytes]:
+def encode(header: str, value: mpz, exponent: int, trailer: Mapping[str, Any]) -> list[bytes]:
     parts = [header.encode(), *checked_words(value, exponent)]
-    if own:
-        text = json.dumps(own).encode()
+    if trailer:
+        text = json.dumps({"version": _TRAILER_VERSION, "crc": parts[1].hex(), **trailer}).encode()
         parts.append(b"\nprimeowl %b %08x\n" % (text, zlib.crc32(parts[0] + text)))
     return parts
 
 
-def _read(path: Path, exponent: int, layouts: tuple[str, ...]) -> tuple[dict[str, str], mpz, dict[str, Any]]:
-    """The header's fields, the residue, and primeowl's own fields."""
-    with path.open("rb") as file:
-        header = file.readline(_MAX_TEXT)
-        layout, fields = _match_header(header, layouts)
-        if int(fields["p"]) != exponent:
-            raise DamagedFileError(f"its header is for exponent {fields['p']}")
-        stored_crc = None if layout in (_PRP_12, _PRP_10, _LL_1) else file.read(4)
+def read(path: Path, exponent: int, layouts: Sequence[Layout]) -> tuple[Contents, mpz]:
+    with open_file(path) as file:
+        line = file.readline(_MAX_TEXT)
+        layout, header = _match_header(line, layouts)
+        if int(header["p"]) != exponent:
+            raise DamagedFileError(f"its header is for exponent {header['p']}")
+        crc_word = file.read(4) if layout.has_crc_word else None
         words = file.read(word_bytes(exponent))
-        trailer = file.read(_MAX_TEXT)
+        rest = file.read(_MAX_TEXT)
     if len(words) < word_bytes(exponent):
         raise DamagedFileError("it is cut short")
-    if stored_crc not in (None, crc_bytes(words)) or ("crc" in fields and int(fields["crc"]) != zlib.crc32(words)):
+    trailer, crc = _parse_trailer(_TRAILER.fullmatch(rest), line), crc_bytes(words)
+    if crc_word not in (None, crc) or ("crc" in header and int(header["crc"]) != int.from_bytes(crc, "little")):
         raise DamagedFileError("its CRC is wrong")
-    own = _TRAILER.fullmatch(trailer)
-    if trailer and not _is_whole(own, header):
-        raise DamagedFileError("the CRC of its header is wrong")
-    return fields, limbs.from_bytes(words), json.loads(own[1]) if own else {}
+    if (rest and not trailer) or trailer.get("crc") not in (None, crc.hex()):
+        raise DamagedFileError("its trailer does not fit its header and residue")
+    return Contents(header, trailer), limbs.from_bytes(words)
 
 
-def _match_header(header: bytes, layouts: tuple[str, ...]) -> tuple[str, dict[str, str]]:
+def peek(path: Path, layouts: Sequence[Layout]) -> State:
+    """What a save says of its progress, unchecked, without reading its residue."""
+    with open_file(path) as file:
+        line = file.readline(_MAX_TEXT)
+        file.seek(max(0, path.stat().st_size - _MAX_TEXT))
+        trailer = _parse_trailer(_TRAILER.search(file.read()), line)
+    return Contents(_match_header(line, layouts)[1], trailer).progress
+
+
+def _parse_trailer(found: re.Match[bytes] | None, header: bytes) -> dict[str, Any]:
+    return json.loads(found[1]) if found and int(found[2], 16) == zlib.crc32(header + found[1]) else {}
+
+
+def _match_header(line: bytes, layouts: Sequence[Layout]) -> tuple[Layout, dict[str, str]]:
+    def group(name: re.Match[str]) -> str:
+        return f"(?P<{name[1]}>{_NOT_DECIMAL.get(name[1], '[0-9]+')})"
+
     for layout in layouts:
-        pattern = re.sub(r"\\\{(\w+)\\\}", lambda name: f"(?P<{name[1]}>{_FIELDS[name[1]]})", re.escape(layout))
-        if match := re.fullmatch(pattern, header.decode("latin-1")):
+        if match := re.fullmatch(re.sub(r"\\\{(\w+)\\\}", group, re.escape(layout.header)), line.decode("latin-1")):
             return layout, match.groupdict()
-    raise DamagedFileError("its header is not that of a savefile" if header else "it is empty")
+    raise DamagedFileError("its header is not that of a savefile" if line else "it is empty")

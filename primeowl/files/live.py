@@ -1,4 +1,4 @@
-"""What a running test says about itself, for -status and for PrimeNet's ETAs. Nothing depends on these files."""
+"""What a test says about itself, for -status and for PrimeNet's ETAs. Nothing depends on these files."""
 
 import json
 import os
@@ -10,9 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from primeowl.core.model import Assignment
-from primeowl.files.saves import save_folder
-from primeowl.system.atomic import write_atomically
+from primeowl.system.atomic import discard, make_folder, read_file, write_atomically
 
 _FOLDER = ".primeowl-status"
 _LAST = "last.json"  # of the test that ended most recently, for its speed
@@ -27,12 +25,15 @@ class Live:
     errors: int
     words: int
     device: str
+    has_stopped: bool = False
     host: str = field(default_factory=socket.gethostname)
     pid: int = field(default_factory=os.getpid)
     written_at: float = field(default_factory=time.time)
 
     @property
     def is_running(self) -> bool:
+        if self.has_stopped:
+            return False
         if self.host != socket.gethostname():
             return time.time() - self.written_at < _FRESH_SECONDS
         with suppress(psutil.Error):
@@ -41,23 +42,54 @@ class Live:
         return False
 
 
-def write_live(folder: Path, work: Assignment, live: Live) -> None:
+def write_live(home: Path, live: Live) -> None:
+    _write(_path(home), json.dumps(asdict(live)))
+
+
+def read_live(home: Path) -> Live | None:
+    """None if the test's folder has changed since it stopped, as when another program has gone on with it."""
     with suppress(OSError):
-        write_atomically(_path(folder, work), [json.dumps(asdict(live)).encode()])
-
-
-def retire_live(folder: Path, work: Assignment) -> None:
-    with suppress(OSError):
-        if (path := _path(folder, work)).exists():
-            path.replace(path.with_name(_LAST))
-
-
-def read_live(folder: Path, work: Assignment | None) -> Live | None:
-    """Without an assignment, the last word of the test that ended most recently."""
-    with suppress(OSError, ValueError, TypeError):
-        return Live(**json.loads((_path(folder, work) if work else folder / _FOLDER / _LAST).read_bytes()))
+        if live := _read(_path(home)):
+            is_stale = any(path.stat().st_mtime > _path(home).stat().st_mtime for path in home.glob("[0-9]*"))
+            return live if live.is_running or not is_stale else None
     return None
 
 
-def _path(folder: Path, work: Assignment) -> Path:
-    return save_folder(folder / _FOLDER, work).with_suffix(".json")
+def retire_live(home: Path) -> None:
+    with suppress(OSError):
+        if (path := _path(home)).exists():
+            path.replace(path.with_name(_LAST))
+
+
+def read_last_live(folder: Path) -> Live | None:
+    return _read(folder / _FOLDER / _LAST)
+
+
+def write_refusal(folder: Path, name: str, reason: str | None) -> None:
+    """Why the assignment of that name did not run when it was last tried; None as it is tried again."""
+    if reason:
+        _write(folder / _FOLDER / f"{name}.refused", reason)
+    elif (path := folder / _FOLDER / f"{name}.refused").exists():
+        discard(path)
+
+
+def read_refusal(folder: Path, name: str) -> str | None:
+    with suppress(OSError):
+        return read_file(folder / _FOLDER / f"{name}.refused").decode(errors="replace")
+    return None
+
+
+def _path(home: Path) -> Path:
+    return home.parent / _FOLDER / f"{home.name}.json"
+
+
+def _write(path: Path, text: str) -> None:
+    with suppress(OSError):
+        make_folder(path.parent.parent, _FOLDER)
+        write_atomically(path, [text.encode(errors="replace")])
+
+
+def _read(path: Path) -> Live | None:
+    with suppress(OSError, ValueError, TypeError):
+        return Live(**json.loads(read_file(path)))
+    return None

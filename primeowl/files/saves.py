@@ -1,78 +1,60 @@
-"""The savefiles of one test, in PRPLL's folders and under its names."""
+"""The savefiles of one test, under PRPLL's names."""
 
 import logging
 import re
-from collections.abc import Callable
+from abc import ABC, abstractmethod
 from contextlib import suppress
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
-from primeowl.core.model import Assignment, Kind, State
-from primeowl.files.checkpoint import DamagedFileError, encode, is_marked_verified, peek
-from primeowl.system.atomic import DRAFT_SUFFIX, write_atomically
+from primeowl.core.model import State
+from primeowl.files.checkpoint import DamagedFileError, Layout, peek
+from primeowl.system.atomic import DRAFT_SUFFIX, discard, move, remove, write_atomically
 
 log = logging.getLogger(__name__)
 
 S = TypeVar("S", bound=State)
 
-# AutoPrimeNet takes any .prp file for a PRP test's progress, so Cert saves have another suffix.
-_LAYOUTS = {Kind.PRP: ("", "prp"), Kind.LL: ("ll-", "ll"), Kind.CERT: ("cert-", "crt")}
-
-
-def save_folder(folder: Path, assignment: Assignment) -> Path:
-    return folder / f"{_LAYOUTS[assignment.kind][0]}{assignment.exponent}"
-
-
-def saved_work(folder: Path) -> list[Assignment]:
-    """The kind and exponent of each test that has a folder."""
-    kinds = {prefix: kind for kind, (prefix, _) in _LAYOUTS.items()}
-    names = (re.fullmatch(r"([a-z]+-|)([1-9][0-9]{0,9})", path.name) for path in folder.iterdir())
-    return [Assignment(kinds[name[1]], int(name[2])) for name in names if name and name[1] in kinds]
-
-
-def peek_furthest(folder: Path, assignment: Assignment) -> State | None:
-    """From the headers alone. Unlike Saves, this leaves the files as they are, so the test may be running."""
-    states = []
-    for path in save_folder(folder, assignment).glob(f"{assignment.exponent}[-.]*"):
-        if path.suffix in (f".{_LAYOUTS[assignment.kind][1]}", ".owl"):
-            with suppress(OSError, DamagedFileError):
-                states.append(peek(path))
-    return max(states, key=lambda state: state.k, default=None)
-
-
-def remove_saves(folder: Path, assignment: Assignment) -> None:
-    """Only savefiles: gpuowl keeps its P-1 work in the same folder."""
-    for pattern in (f"{assignment.exponent}-*.{_LAYOUTS[assignment.kind][1]}*", f"{assignment.exponent}.owl*"):
-        for path in save_folder(folder, assignment).glob(pattern):
-            path.unlink()
-
 
 def set_aside(path: Path, reason: object, suffix: str = ".bad") -> None:
-    path.replace(path.with_name(path.name + suffix))
+    move(path, path.with_name(path.name + suffix))
     log.warning("Set %s aside as %s: %s", path, suffix, reason)
 
 
-class Saves(Generic[S]):
-    """The newest few saves. A PRP or Cert save that has passed no check has a name of its own."""
+class Saves(ABC, Generic[S]):
+    """The newest few saves of a test that ends at iteration `end`. A kind of work says what they hold."""
 
-    def __init__(self, folder: Path, assignment: Assignment, read: Callable[[Path, int], S], kept: int) -> None:
-        self.folder = save_folder(folder, assignment)
-        self._assignment = assignment
-        self._suffix = _LAYOUTS[assignment.kind][1]
-        self._read = read
-        self._kept = kept
-        self._unverified_path = self.folder / f"{assignment.exponent}-unverified.{self._suffix}"
+    suffix: ClassVar[str]
+    layouts: ClassVar[tuple[Layout, ...]]
+    peers_names: ClassVar[tuple[str, ...]] = ()  # patterns with {p}, for saves that only other programs write
+    numbers_unchecked: ClassVar[bool] = False  # or else a save that has passed no check has a name of its own
+
+    def __init__(self, folder: Path, exponent: int, end: int) -> None:
+        self.folder, self.exponent, self.end = folder, exponent, end
+        self.loaded = self._unverified_path = folder / f"{exponent}-unverified.{self.suffix}"
         self._unchecked: dict[Path, int] = {}  # written by this run
-        self._loaded = self._unverified_path
-        for draft in self.folder.glob(f"*{DRAFT_SUFFIX}"):
-            draft.unlink()
+        self._unreadable: dict[Path, OSError] = {}
+
+    @abstractmethod
+    def encode(self, state: S) -> list[bytes]: ...
+
+    @abstractmethod
+    def decode(self, path: Path) -> S:
+        """Raises DamagedFileError for whatever no sound test could have saved."""
 
     @property
     def loaded_unverified(self) -> bool:
-        return self._loaded == self._unverified_path
+        return self.loaded == self._unverified_path
+
+    def peek(self) -> State | None:
+        """The furthest, from the headers alone. No file changes, so the test may be running."""
+        paths = [*self._unnumbered(), *(path for _, path in self._numbered())]
+        return max(filter(None, map(self._peek, paths)), key=lambda state: state.k, default=None)
 
     def load(self, below: int | None = None) -> S | None:
         """The furthest save that is whole. Damaged ones are set aside."""
+        for draft in self.folder.glob(f"*{DRAFT_SUFFIX}"):
+            discard(draft)
         found = [(state, path) for path in self._unnumbered() if (state := self._try(path))]
         for k, path in reversed(self._numbered()):
             if (below is None or k < below) and (state := self._try(path, k)):
@@ -80,13 +62,15 @@ class Saves(Generic[S]):
                 break
         found = [(state, path) for state, path in found if below is None or state.k < below]
         if not found:
+            for error in self._unreadable.values():  # which may pass, and is no reason to start from 0
+                raise error
             return None
-        state, self._loaded = max(found, key=lambda pair: pair[0].k)
+        state, self.loaded = max(found, key=lambda pair: pair[0].k)
         return state
 
     def reject_loaded(self, reason: str) -> None:
-        if self._loaded.exists():
-            set_aside(self._loaded, reason)
+        if self.loaded.exists():
+            set_aside(self.loaded, reason)
 
     def skip_after(self, k: int) -> None:
         """Put later saves out of the way, without deleting them."""
@@ -95,49 +79,65 @@ class Saves(Generic[S]):
         for path in later:
             set_aside(path, f"it is past iteration {k}", ".skipped")
 
-    def write(self, state: S) -> None:
-        # PRPLL reads only numbered LL saves, so an unchecked one is marked inside.
-        by_number = state.verified or self._assignment.kind is Kind.LL
-        name = f"{state.exponent}-{state.k:09d}.{self._suffix}"
-        path = self.folder / name if by_number else self._unverified_path
-        write_atomically(path, encode(state))
+    def write(self, state: S, kept: int) -> None:
+        by_number = state.verified or self.numbers_unchecked
+        path = self.folder / f"{self.exponent}-{state.k:09d}.{self.suffix}" if by_number else self._unverified_path
+        write_atomically(path, self.encode(state))
+        self._unreadable.pop(path, None)
         if state.verified:
             self._unchecked.pop(path, None)
         else:
             self._unchecked[path] = state.k
         if by_number:
-            self._unverified_path.unlink(missing_ok=True)
-            self._prune()
+            discard(self._unverified_path)
+            self._prune(kept)
 
     def drop_unchecked(self, after: int) -> None:
         """Delete this run's saves that a failed check has put in doubt."""
         for path in [path for path, k in self._unchecked.items() if k > after]:
-            path.unlink(missing_ok=True)
+            remove(path)
             del self._unchecked[path]
 
-    def _prune(self) -> None:
+    def remove(self) -> None:
+        """Only savefiles: gpuowl keeps its P-1 work in the same folder."""
+        for pattern in (f"{{p}}-*.{self.suffix}", *self.peers_names):
+            for path in self.folder.glob(pattern.format(p=self.exponent) + "*"):
+                remove(path)
+
+    def _prune(self, kept: int) -> None:
         paths = [path for _, path in self._numbered()]
-        # An LL save that passed can still be bad, so two of those always stay.
-        passed = [path for path in paths if is_marked_verified(path)][-2:]
-        for path in set(paths[: -self._kept]).difference(passed):
-            path.unlink()
+        # Where a save is marked as checked, its check can miss an error. So two of those always stay.
+        passed = [path for path in paths if (state := self._peek(path)) and state.verified][-2:]
+        for path in set(paths[:-kept]).difference(passed):
+            discard(path)
             self._unchecked.pop(path, None)
 
     def _numbered(self) -> list[tuple[int, Path]]:
-        pattern = re.compile(rf"{self._assignment.exponent}-([0-9]+)\.{self._suffix}")
-        return sorted((int(name[1]), path) for path in self.folder.glob("*") if (name := pattern.fullmatch(path.name)))
+        pattern = re.compile(rf"{self.exponent}-([0-9]+)\.{self.suffix}")
+        paths = set(self.folder.glob("*")).difference(self._unreadable)
+        return sorted((int(name[1]), path) for path in paths if (name := pattern.fullmatch(path.name)))
 
     def _unnumbered(self) -> list[Path]:
-        from_gpuowl_6 = self.folder / f"{self._assignment.exponent}.owl"
-        return [path for path in (self._unverified_path, from_gpuowl_6) if path.exists()]
+        patterns = (self._unverified_path.name, *self.peers_names)
+        return [path for pattern in patterns for path in self.folder.glob(pattern.format(p=self.exponent))]
+
+    def _peek(self, path: Path) -> State | None:
+        with suppress(OSError, DamagedFileError):
+            return peek(path, self.layouts)
+        return None
 
     def _try(self, path: Path, named_k: int | None = None) -> S | None:
         try:
-            state = self._read(path, self._assignment.exponent)
+            state = self.decode(path)
             if named_k not in (None, state.k):
                 raise DamagedFileError(f"its header says k={state.k}")
         except DamagedFileError as damage:
             set_aside(path, damage)
             return None
-        # gpuowl saves a finished test past its end, and such a save does not hold the last residue.
-        return state if state.k < self._assignment.iterations else None
+        except OSError as error:
+            log.warning("Cannot read %s, so it is passed over: %s", path, error.strerror)
+            self._unreadable[path] = OSError(error.errno, error.strerror, str(path))
+            return None
+        if state.k >= self.end:  # as gpuowl saves a finished test
+            log.warning("%s is passed over: it lies past the last residue, and cannot give that back", path)
+        return state if state.k < self.end else None

@@ -5,8 +5,6 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from primeowl.core.model import Kind
-from primeowl.files.proof_file import md5_of
 from primeowl.primenet import protocol
 from primeowl.primenet.link import HopelessError, Link, RejectedError
 from primeowl.primenet.protocol import Code, Reply, ServerError, UnheardError
@@ -15,6 +13,7 @@ from primeowl.primenet.transfers import upload_proof
 from primeowl.queue.outbox import Line, Outbox, mark_sent
 from primeowl.system.atomic import make_folder, move, remove
 from primeowl.system.locks import guarded
+from primeowl.work.prp.proof_file import md5_of
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +58,7 @@ def _send_result(link: Link, line: Line) -> None:
     account = link.account
     was_in_doubt = line.key in account.in_doubt
     reply = _report(link, line)
-    if reply.code == Code.UNKNOWN_ASSIGNMENT and line.aid and line.result.assignment.kind is not Kind.CERT:
+    if reply.code == Code.UNKNOWN_ASSIGNMENT and line.aid and not line.result.assignment.needs_id:
         log.warning("The server no longer knows the ID of %s, so its result goes without one", line.name)
         reply = _report(link, line, with_id=False)
     # After a lost reply, the server calls the second copy a duplicate.

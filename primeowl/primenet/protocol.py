@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from primeowl.core.errors import PrimeowlError, SettingError
-from primeowl.core.model import Assignment, Kind
 from primeowl.files.proof_limits import ProofLimits
 from primeowl.files.text import quoted
 from primeowl.queue.outbox import EXPONENT_LIMIT, Line
 from primeowl.queue.outlook import Entry
 from primeowl.queue.worklines import parse_line
+from primeowl.work.assignment import Assignment
 
 Params = dict[str, str | int]
 
@@ -216,7 +216,7 @@ def report(line: Line, user: str, computer: str, *, with_id: bool = True) -> Par
         "t": "ar",
         "k": fields.get("aid") or 0,
         "m": json.dumps(fields, separators=(",", ":")),
-        "r": {Kind.LL: 100, Kind.PRP: 150, Kind.CERT: 200}[work.kind] + result.is_prime,
+        "r": {"LL": 100, "PRP": 150, "Cert": 200}[work.kind] + result.is_prime,
         "n": work.exponent,
         "d": 1,
         "sc": result.shift,
@@ -224,14 +224,14 @@ def report(line: Line, user: str, computer: str, *, with_id: bool = True) -> Par
     }
     if result.fft_length:
         params["fftlen"] = result.fft_length
-    if work.kind is Kind.CERT:
-        return params | _MERSENNE | {"s3": result.sha3_hash}
+    if work.kind == "Cert":
+        return params | _MERSENNE | {"s3": fields["sha3-hash"]}
     if not result.is_prime:
         params["rd"] = result.res64
-    if work.kind is Kind.PRP:
+    if work.kind == "PRP":
         params |= _MERSENNE | {"base": 3, "gbz": 1}
         if not result.is_prime:
-            params["rt"] = 5 if work.factors else 1
+            params["rt"] = fields["residue-type"]
         if work.factors:
             params["nkf"] = len(work.factors)
         if result.proof:

@@ -5,14 +5,14 @@ import time
 from functools import partial
 
 from primeowl.core.errors import SettingError
-from primeowl.core.model import Assignment
-from primeowl.files.saves import save_folder
 from primeowl.primenet import protocol
 from primeowl.primenet.link import Link
 from primeowl.primenet.protocol import Code, Reply
+from primeowl.queue.homes import hold_idle
 from primeowl.queue.outlook import Entry, Outlook
 from primeowl.queue.worktodo import WorkFile, work_files
-from primeowl.system.locks import BusyError, exclusive
+from primeowl.system.locks import BusyError
+from primeowl.work.assignment import Assignment
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +101,7 @@ def _give_back(link: Link, aid: str) -> None:
 def _withdraw(link: Link, work: Assignment, note: str = "") -> bool:
     """Remove its line, or with a note make that a comment. False if its test is running."""
     try:
-        with exclusive(save_folder(link.config.folder, work)):
+        with hold_idle(link.config.folder, work, link.stop):
             for path in work_files(link.config.folder).values():
                 file = WorkFile(path, link.stop)
                 file.merge_additions()

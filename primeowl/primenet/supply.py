@@ -5,10 +5,8 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
-from primeowl.core.model import Assignment, Kind
-from primeowl.files.proof_file import cert_start_path
+from primeowl.files.disk import free_bytes
 from primeowl.files.proof_limits import write_proof_limits
-from primeowl.files.residues import free_bytes
 from primeowl.primenet import protocol
 from primeowl.primenet.link import Link
 from primeowl.primenet.protocol import Code, Params, Reply, ServerError
@@ -19,6 +17,8 @@ from primeowl.primenet.wishes import Wishes
 from primeowl.queue.outlook import Outlook
 from primeowl.queue.worktodo import WorkFile, numbered
 from primeowl.system.atomic import write_atomically
+from primeowl.work.assignment import Assignment
+from primeowl.work.cert.start import bare_path
 
 log = logging.getLogger(__name__)
 
@@ -61,22 +61,22 @@ class Supply:
             return
         outlook = self._outlook()
         worker = outlook.next_to_finish(within=_CERT_WAIT_SECONDS)
-        if worker is None or any(entry.work.kind is Kind.CERT for entry in outlook.entries):
+        if worker is None or any(entry.work.is_urgent for entry in outlook.entries):
             return
         self.recover()
         least, greatest = self._wishes.least_cert, self._wishes.greatest
         reply = self._ask(protocol.get_work(worker, self._disk_bytes(), least, greatest, percent))
         if reply.code not in protocol.FINAL:
             reply.require()
-        busy = sum(entry.own_seconds or 0 for entry in self._outlook().entries if entry.work.kind is Kind.CERT)
+        busy = sum(entry.own_seconds or 0 for entry in self._outlook().entries if entry.work.is_urgent)
         account.next_cert_at = time.time() + max(_CERT_GAP_SECONDS, busy * 100 / percent)
         self._link.store.save()
 
     def download_cert_starts(self) -> None:
         """Workers pass over a Cert line until its start value is there."""
         for work in (entry.work for entry in self._outlook().entries):
-            path = cert_start_path(work.exponent, self._config.folder, self._config.pool)
-            if work.kind is not Kind.CERT or not work.aid or path.exists() or not self._link.may_hear_of(work.aid):
+            path = bare_path(self._config.folder, work.exponent)
+            if not work.aid or not work.missing_input(self._config) or not self._link.may_hear_of(work.aid):
                 continue
             key = f"start value {work.aid}"
             self._link.attempt(key, f"Downloading {path.name}", partial(self._download, work))
@@ -92,7 +92,7 @@ class Supply:
         """Until the speed is known, one test for each worker. Then enough for the days asked."""
         if not self._config.days:
             return None
-        tests = [entry for entry in outlook.entries if entry.work.kind is not Kind.CERT and entry.file]
+        tests = [entry for entry in outlook.entries if not entry.work.is_urgent and entry.file]
         for worker in sorted(range(self._workers), key=lambda worker: outlook.free_in(worker) or 0):
             count, seconds = sum(entry.worker == worker for entry in tests), outlook.free_in(worker)
             is_short = seconds is not None and seconds < self._config.days * _DAY_SECONDS
@@ -156,7 +156,7 @@ class Supply:
             log.warning("Giving back the assignment %s: %s", aid, reason)
             plan_return(self._link, aid)
             return "the server sent work that primeowl cannot do"
-        if work.kind is Kind.PRP:
+        if work.kind == "PRP":
             write_proof_limits(self._config.folder, limits)
         with self._queue.editing() as queue:
             queue.append([line])
@@ -169,4 +169,4 @@ class Supply:
 
     def _download(self, work: Assignment) -> None:
         value = download_cert_start(self._link.transport, work)
-        write_atomically(cert_start_path(work.exponent, self._config.folder), [value])
+        write_atomically(bare_path(self._config.folder, work.exponent), [value])

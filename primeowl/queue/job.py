@@ -1,125 +1,91 @@
-"""One assignment, from taking its folder to removing its line. Each step can be done again after a crash."""
+"""One assignment, from taking its folder to its result."""
 
 import logging
-from dataclasses import replace
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 from primeowl.core.config import Config
-from primeowl.core.mersenne import KNOWN_PRIME_EXPONENTS
-from primeowl.core.model import Assignment, Kind, Result
+from primeowl.files.home import Home
 from primeowl.files.live import retire_live
-from primeowl.files.proof_file import ProofShelf, cert_start_path
-from primeowl.files.residues import Residues
-from primeowl.files.saves import remove_saves, save_folder
+from primeowl.queue.conclusion import clean_up, conclude, find_line
+from primeowl.queue.homes import Homes, claim, owner_of
 from primeowl.queue.journal import Journal
-from primeowl.queue.outbox import Outbox
-from primeowl.queue.results import append_result, format_result, parse_result
-from primeowl.queue.worktodo import WorkFile, numbered
-from primeowl.runner.compute import compute
+from primeowl.queue.results import format_result, recorded_results
+from primeowl.queue.worktodo import WorkFile
+from primeowl.runner.rig import Rig
 from primeowl.runner.session import Session
-from primeowl.system.locks import exclusive
+from primeowl.runner.workspace import Workspace
+from primeowl.system.atomic import BackgroundWriter
 from primeowl.system.logs import about
+from primeowl.work.assignment import Assignment, Result
 
 log = logging.getLogger(__name__)
 
 
-def results_path(config: Config, worker: int | None = None) -> Path:
-    return config.results or config.folder / numbered("results", worker)
+def run_job(session: Session, work: Assignment, queue: WorkFile | None = None) -> Result | None:
+    """Do a line of the queue, or without one, what the user has asked for by name.
 
-
-def run_job(session: Session, work: Assignment, results: Path, queue: WorkFile | None = None) -> Result | None:
-    """None if the run's iterations were used up first, or the line has left the queue."""
+    None if the run's iterations were used up first, or nothing was left to do.
+    """
     config = session.config
-    journal = Journal(config.folder, work)
-    with about(work.exponent), exclusive(save_folder(config.folder, work)):
-        if queue and not queue.find(work):  # another process finished it just before the folder was free
-            return None
-        line = journal.read_line()
-        interrupted = line is not None
-        if line is None:
-            try:
-                if not (result := compute(session, work, journal)):
+    with about(work.exponent):
+        if queue is None:
+            work = _as_assigned(session, work)
+        with claim(config.folder, work, list(_earlier(config, work)), session.stop) as home:
+            if line := Journal(home.path).read():
+                return conclude(session, home, line, queue, was_interrupted=True)
+            # Another process may have finished it just before its folder was free.
+            if queue and not ((current := queue.find(work)) and current.is_same(work)):
+                return None
+            earlier = _earlier(config, work)
+            for result, path in earlier.items():
+                if work.aid and work.is_same(result.assignment):
+                    log.warning("%s has a result in %s, so its line is removed, and not run again", work.aid, path)
+                    clean_up(config, home, result)
+                    if queue:
+                        queue.remove(work)
                     return None
-            finally:
-                retire_live(config.folder, work)
-            line = _write_line(session, journal, result, queue)
-        result = parse_result(line)
-        log.info("%s", line)
-        if not journal.is_recorded:
-            _publish_proof(config, result)
-            append_result(results, line, session.stop, maybe_there=interrupted)
-            journal.mark_recorded()
-        _announce(result, results, save_folder(config.folder, work))
-        journal.drop_finish()
-        if config.clean and not result.is_prime:
-            _clean(config, work)
-        if queue:
-            queue.remove(work)
-        journal.drop_line()
-        if notice := Outbox(config).autoprimenet_notice(just_written=True):
-            log.warning("%s", notice)
-        return result
+            for result, path in list(earlier.items())[-1:]:
+                log.info("%s has an earlier result: %s This test does not build on it.", path, result.verdict)
+            if not (line := _compute(session, work, home, list(earlier))):
+                return None
+            return conclude(session, home, line, queue)
 
 
-def verdict(result: Result) -> str:
-    work = result.assignment
-    if work.kind is Kind.CERT:
-        return f"The Cert of {work.number} is done: hash {result.sha3_hash}."
-    if result.is_prime:
-        return f"{work.number} is {'prime' if work.kind is Kind.LL else 'a probable prime'}!"
-    return f"{work.number} is composite: {work.kind.value} residue {result.res64}."
+def _earlier(config: Config, work: Assignment) -> dict[Result, Path]:
+    """The recorded results of its kind and exponent, with their files."""
+    found = reversed(list(recorded_results(config, work.exponent)))  # results.txt comes before results_sent.txt
+    return dict(reversed({result: path for _, result, path in found if result.assignment.kind == work.kind}.items()))
 
 
-def _write_line(session: Session, journal: Journal, result: Result, queue: WorkFile | None) -> str:
-    """The line is on the disk before the queue's lock is waited for, and gets any ID that the queue has gained."""
+def _as_assigned(session: Session, work: Assignment) -> Assignment:
+    """The same test may have been begun under an ID, or wait in a work file."""
+    earlier = list(_earlier(session.config, work))
+    home = Homes(session.config.folder).find(work, earlier)
+    begun = (home and owner_of(home)) or work
+    found = find_line(session, begun)
+    assigned = found[1] if found and (found[1].aid or not begun.aid) else begun
+    is_pending = home and Journal(home.path).exists
+    if assigned.aid and not is_pending and any(assigned.is_same(result.assignment) for result in earlier):
+        return work
+    if assigned.aid:
+        log.info("This test is the assignment %s", assigned.aid)
+    return assigned
 
-    def write(result: Result) -> str:
-        line = format_result(result, session.config.user, session.config.computer)
-        try:
-            with session.stop.writing():
-                journal.write_line(line)
-        except OSError:
-            log.warning("This result could not be written: %s", line)
-            raise
-        return line
 
-    line = write(result)
-    current = queue.find(result.assignment) if queue else None
-    if current and current.aid and not result.assignment.aid:
-        line = write(replace(result, assignment=current))
+def _compute(session: Session, work: Assignment, home: Home, earlier: Sequence[Result]) -> str | None:
+    """The result's line, which is on the disk before any lock is waited for."""
+    with Rig(session, work.exponent, careful=work.is_careful) as rig, closing(BackgroundWriter()) as writer:
+        result = work.compute(Workspace(session, home, rig, writer), earlier)
+    if not result:
+        return None
+    line = format_result(result, session.config.user, session.config.computer)
+    try:
+        with session.stop.writing():
+            Journal(home.path).write(line)
+    except OSError:
+        log.warning("This result could not be written: %s", line)
+        raise
+    retire_live(home.path)
     return line
-
-
-def _publish_proof(config: Config, result: Result) -> None:
-    try:
-        if result.proof and (
-            path := ProofShelf(config.shared_folder, result.assignment.exponent).publish(result.proof)
-        ):
-            log.info("The proof is in %s", path)
-    except OSError as error:
-        log.warning("The proof stays in proof-tmp: %s", error)
-
-
-def _announce(result: Result, results: Path, folder: Path) -> None:
-    work = result.assignment
-    log.info("%s The result is in %s.", verdict(result), results)
-    if not result.is_prime:
-        return
-    if not work.factors and work.exponent not in KNOWN_PRIME_EXPONENTS:
-        banner = "*" * 72
-        advice = "Keep it private and report it to GIMPS (https://www.mersenne.org/), who confirm it independently."
-        for text in (banner, f"NEW MERSENNE PRIME: 2^{work.exponent} - 1 is not among the known ones!", advice, banner):
-            log.warning("%s", text)
-    if any(folder.glob(f"{work.exponent}-*")):
-        log.info("Its savefiles are kept in %s. Delete that folder to test it again from the start.", folder)
-
-
-def _clean(config: Config, work: Assignment) -> None:
-    try:
-        remove_saves(config.folder, work)
-        if work.kind is Kind.PRP:
-            Residues(work.exponent, config.folder, config.residue_folder).remove()
-        if work.kind is Kind.CERT:
-            cert_start_path(work.exponent, config.folder, config.pool).unlink(missing_ok=True)
-    except OSError as error:
-        log.warning("Cannot clean up: %s", error)

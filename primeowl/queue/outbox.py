@@ -16,10 +16,10 @@ import gmpy2
 from primeowl.core.config import Config
 from primeowl.core.errors import SettingError
 from primeowl.core.mersenne import KNOWN_PRIME_EXPONENTS
-from primeowl.core.model import Kind, Result
 from primeowl.files.text import quoted, read_lines, trimmed
 from primeowl.queue.results import append_result, parse_result
 from primeowl.system.stop import Stop
+from primeowl.work.assignment import Result
 
 STATE_FILE = "primenet.json"
 EXPONENT_LIMIT = 10**9  # PrimeNet's
@@ -58,7 +58,7 @@ class Line:
     @property
     def is_for_primenet(self) -> bool:
         work = self.result.assignment
-        return bool(work.aid) or (work.kind is not Kind.CERT and _is_real_work(work.exponent))
+        return bool(work.aid) or (not work.needs_id and _is_real_work(work.exponent))
 
 
 def is_candidate(exponent: int) -> bool:

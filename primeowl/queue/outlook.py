@@ -1,16 +1,21 @@
 """How far a folder's work has got, and when each piece should end. It takes no lock and changes no file."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from primeowl.core.config import Config
-from primeowl.core.model import Assignment, Kind
-from primeowl.files.live import read_live
-from primeowl.files.saves import peek_furthest, saved_work
+from primeowl.core.errors import SettingError
+from primeowl.files.home import Home
+from primeowl.files.live import read_last_live, read_live, read_refusal
+from primeowl.queue.homes import Homes, owner_of
 from primeowl.queue.outbox import Outbox
 from primeowl.queue.pool import claimed_work
-from primeowl.queue.worktodo import additions, in_turn, peek_work, work_files
+from primeowl.queue.results import recorded_results
+from primeowl.queue.worklines import AID
+from primeowl.queue.worktodo import Unrunnable, Worklist, additions, in_turn, unreadable, work_files
+from primeowl.work.assignment import Assignment, Result
 
 _GROWTH = 1.1  # the time of a squaring goes as about this power of the exponent
 
@@ -24,6 +29,7 @@ class Entry:
     errors: int = 0
     words: int = 0
     device: str = ""
+    disk_bytes: int = 0  # besides its saves
     is_running: bool = False
     seconds_per_iteration: float | None = None
     seconds_left: float | None = None  # counting the work that is ahead of it
@@ -46,21 +52,35 @@ class Outlook:
         # Work moves from the queue through a claim and a worker's file to a result, and enters each before it leaves
         # the last. Reading them in that order misses none.
         owners: dict[Assignment, int | None] = {}
+        worklists: list[Worklist] = []
+        self.unrunnable: list[Unrunnable] = []
         for owner, path in files.items():
-            owners |= {work: owner for file in (*additions(path), path) for work in peek_work(file)}
+            for file in (*additions(path), path):
+                try:
+                    worklists.append(Worklist(file))
+                    owners |= dict.fromkeys(worklists[-1].assignments, owner)
+                except (OSError, SettingError) as error:
+                    self.unrunnable.append(unreadable(file, error))
             if owner is None:
                 owners |= dict.fromkeys(claimed_work(config.folder))
         self.outbox = Outbox(config)
-        finished = {line.result.assignment for line in self.outbox.own}
-        self.aids = {work.aid for work in (*owners, *finished) if work.aid}
+        self._results: dict[tuple[str, int], list[Result]] = {}
+        for _, result, _ in recorded_results(config):
+            self._results.setdefault((result.assignment.kind, result.assignment.exponent), []).append(result)
+        waiting = in_turn([work for work in owners if not self._is_done(work)], config.smallest_first)
 
-        self._saved = {_test_of(work) for work in saved_work(config.folder)}
-        waiting = in_turn([work for work in owners if not (work.aid and work in finished)], config.smallest_first)
-        queued = [replace(self._measure(work), file=files[owners[work]], worker=owners[work]) for work in waiting]
-        listed = {_test_of(work) for work in owners}
-        alone = [self._measure(Assignment(*test)) for test in sorted(self._saved - listed, key=str)]
-        done = {_test_of(work) for work in finished}
-        alone = [entry for entry in alone if entry.is_running or (entry.k and _test_of(entry.work) not in done)]
+        reasons = {work: reason for work in waiting if (reason := self._obstacle(work))}
+        for worklist in worklists:
+            self.unrunnable += sorted(worklist.faults + worklist.unrunnable(reasons), key=lambda line: line.number or 0)
+        finished = (result.assignment for results in self._results.values() for result in results)
+        self.aids = {work.aid for work in (*owners, *finished) if work.aid}
+        self.aids |= {aid.upper() for line in self.unrunnable for aid in AID.findall(line.text)}
+
+        homes = self._homes(waiting)
+        queued = [self._measure(work, homes.pop(work, None)) for work in waiting]
+        queued = [replace(entry, file=files[owners[entry.work]], worker=owners[entry.work]) for entry in queued]
+        alone = [self._measure(work, home) for work, home in homes.items() if not self._is_done(work)]
+        alone = [entry for entry in alone if entry.is_running or entry.k]
 
         self._lanes: dict[int | None, list[Entry]] = {}
         self._paces = {  # a running test comes last, and so wins
@@ -83,23 +103,53 @@ class Outlook:
         ]
         return min(soon)[1] if soon else None
 
-    def _measure(self, work: Assignment) -> Entry:
-        if _test_of(work) not in self._saved:
-            return Entry(work)
-        if (live := read_live(self._config.folder, work)) and live.is_running:
-            entry = Entry(work, k=live.k, errors=live.errors, words=live.words, device=live.device, is_running=True)
+    def _earlier(self, work: Assignment) -> list[Result]:
+        return self._results.get((work.kind, work.exponent), [])
+
+    def _is_done(self, work: Assignment) -> bool:
+        return bool(work.aid) and any(work.is_same(result.assignment) for result in self._earlier(work))
+
+    def _obstacle(self, work: Assignment) -> str | None:
+        try:
+            return work.missing_input(self._config) or read_refusal(self._config.folder, work.label)
+        except OSError as error:
+            return str(error)
+
+    def _homes(self, waiting: list[Assignment]) -> dict[Assignment, Home]:
+        """Those of the waiting lines, and then those of the tests that have no line."""
+        homes, found = Homes(self._config.folder), {}
+        for work in waiting:
+            with suppress(OSError):
+                if home := homes.find(work, self._earlier(work)):
+                    found[work] = home
+        taken = {home.path for home in found.values()}
+        for test in homes.paths:
+            with suppress(OSError):
+                others = (home for home in homes.unfinished(test, self._earlier(test)) if home.path not in taken)
+                found = {owner_of(home) or test: home for home in others} | found
+        return found
+
+    def _measure(self, work: Assignment, home: Home | None) -> Entry:
+        entry = Entry(work)
+        if not home:
+            return entry
+        with suppress(OSError):  # it ended a moment ago
+            entry = replace(entry, disk_bytes=work.disk_bytes(self._config, home))
+        if (live := read_live(home.path)) and live.is_running:
+            entry = replace(entry, k=live.k, errors=live.errors, words=live.words, device=live.device, is_running=True)
             return replace(entry, seconds_per_iteration=live.seconds_per_iteration)
-        if save := peek_furthest(self._config.folder, work):
-            pace = save.seconds / save.k if save.seconds and save.k else None
-            return Entry(work, k=save.k, errors=save.errors.total, seconds_per_iteration=pace)
-        return Entry(work)
+        if save := work.saves(home.path).peek():
+            average = save.seconds / save.k if save.seconds and save.k else None
+            pace = live.seconds_per_iteration if live else average
+            return replace(entry, k=save.k, errors=save.errors.total, seconds_per_iteration=pace)
+        return entry
 
     def _plan(self, queued: list[Entry], workers: int | None, with_files: list[int]) -> Iterator[Entry]:
         """Each worker does its own file, and then whoever is free first takes the queue's next line."""
         running = [entry.worker for entry in queued if entry.is_running]
         takers: list[int | None] = [*range(workers)] if workers else running or [*with_files] or [None]
         self._lanes = {worker: [] for worker in takers}
-        if last := read_live(self._config.folder, None):
+        if last := read_last_live(self._config.folder):
             self._paces = {None: (last.exponent, last.seconds_per_iteration)} | self._paces
         for entry in sorted(queued, key=lambda entry: (not entry.is_running, entry.worker is None)):
             if entry.worker is not None:
@@ -123,7 +173,3 @@ class Outlook:
             return entry.seconds_per_iteration
         exponent, pace = self._paces.get(worker) or next(reversed(self._paces.values()))
         return float(pace * (entry.work.exponent / exponent) ** _GROWTH)
-
-
-def _test_of(work: Assignment) -> tuple[Kind, int]:
-    return work.kind, work.exponent

@@ -9,11 +9,13 @@ import uuid
 from collections.abc import Callable
 from pathlib import Path
 
-from primeowl.core.model import Assignment
+from primeowl.core.errors import BlockedError
 from primeowl.files.text import read_lines, write_lines
 from primeowl.queue.worktodo import WorkFile, in_turn, peek_work
+from primeowl.system.atomic import make_folder, remove
 from primeowl.system.locks import locked
 from primeowl.system.stop import Stop
+from primeowl.work.assignment import Assignment
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +49,7 @@ class Pool:
                 if chosen is None:
                     return False
                 name = uuid.uuid4().hex
+                make_folder(self._claims.parent, _CLAIMS)
                 write_lines(self._ticket, [name])
                 write_lines(self._claims / f"{name}.txt", [pool.line_of(chosen), "\n"])
             self._complete_move()
@@ -61,14 +64,15 @@ class Pool:
     def _complete_move(self) -> None:
         """Each step can be done again without harm."""
         for name in read_lines(self._ticket):
+            if not (self._claims.exists() or self.work.path.exists()):
+                raise BlockedError(f"{self._claims} is not there, and a line from it is on its way; is its disk away?")
             claim = self._claims / f"{Path(name).name}.txt"
             for assignment in peek_work(claim):
                 self.work.remove(assignment)
                 with self._local.editing() as local:
-                    present = local.find(assignment)
-                    if not present or (assignment.aid and not present.aid):
+                    if not any(map(assignment.is_same, local.assignments)):
                         local.append(read_lines(claim))
-                log.info("Took %s %s from %s", assignment.kind.value, assignment.number, self.work.path)
+                log.info("Took %s %s from %s", assignment.kind, assignment.number, self.work.path)
             with locked(self.work.path, self._stop):
-                claim.unlink(missing_ok=True)
-        self._ticket.unlink(missing_ok=True)
+                remove(claim)
+        remove(self._ticket)

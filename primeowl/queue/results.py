@@ -2,82 +2,118 @@
 
 import json
 import platform
+import re
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from primeowl.core.model import Assignment, ErrorCounts, Kind, ProofInfo, Result
+from primeowl.core.config import Config
+from primeowl.core.errors import SettingError
+from primeowl.core.model import ErrorCounts, ProofInfo
 from primeowl.core.version import __version__
-from primeowl.system.atomic import append_line
+from primeowl.files.text import append_line, read_lines, trimmed
 from primeowl.system.locks import locked
 from primeowl.system.stop import Stop
+from primeowl.work.assignment import Result
+from primeowl.work.kinds import KINDS
 
-_WORK_TYPES = {Kind.PRP: "PRP-3", Kind.LL: "LL", Kind.CERT: "Cert"}
+_KINDS = {kind.worktype: kind for kind in KINDS}
 _PORTS = {"linux": 8, "win32": 4, "darwin": 10}
+_RESULTS_FILE = re.compile(r"results(-[0-9]+)?\.txt")
+
+
+def results_path(config: Config, work_file: Path | None = None) -> Path:
+    """Where the results of a work file go. AutoPrimeNet in a pool looks for them there, beside the proofs."""
+    if config.results:
+        return config.results
+    if config.pool and (config.pool / "prime.ini").exists() and not (config.folder / "prime.ini").exists():
+        names = ("results.txt", "results-0.txt")
+        return next(filter(Path.exists, (config.pool / name for name in names)), config.pool / names[0])
+    return config.folder / (work_file.name.replace("worktodo", "results") if work_file else "results.txt")
+
+
+def results_files(config: Config) -> list[Path]:
+    """Every file that results are written to."""
+    return [path for path in _records(config) if path == config.results or _RESULTS_FILE.fullmatch(path.name)]
+
+
+def recorded_results(config: Config, exponent: int | None = None) -> Iterator[tuple[str, Result, Path]]:
+    """Each result's line and file, whoever wrote it. Those that were sent count, in case their file is emptied."""
+    wanted = str(exponent or "")
+    for path in _records(config):
+        with suppress(OSError, SettingError):
+            for text in (trimmed(line) for line in read_lines(path) if wanted in line):
+                with suppress(ValueError):
+                    if exponent in (None, (result := parse_result(text)).assignment.exponent):
+                        yield text, result, path
 
 
 def format_result(result: Result, user: str | None = None, computer: str | None = None) -> str:
-    work, errors = result.assignment, result.errors
-    fields: dict[str, Any] = {} if work.kind is Kind.CERT else {"status": "P" if result.is_prime else "C"}
-    fields |= {"exponent": work.exponent, "worktype": _WORK_TYPES[work.kind]}
-    if work.kind is Kind.PRP:
-        fields |= {"res64": result.res64, "res2048": result.res2048, "residue-type": 5 if work.factors else 1}
-    elif work.kind is Kind.LL:
-        fields |= {"res64": result.res64}
-    else:
-        fields |= {"sha3-hash": result.sha3_hash, "squarings": work.squarings}
-    lucas_errors = {"Jacobi": errors.jacobi, "Roundoff": errors.roundoff}
-    fields |= {
-        "errors": lucas_errors if work.kind is Kind.LL else {"gerbicz": errors.gerbicz},
-        "shift-count": result.shift,
-        "error-code": errors.code,
-    }
-    proof = result.proof
+    work, own, proof = result.assignment, result.fields, result.proof
+    fields = {"status": own["status"]} if "status" in own else {}
+    fields |= {"exponent": work.exponent, "worktype": work.worktype, **own}
+    fields |= {"shift-count": result.shift, "error-code": result.errors.code}
     optional = {
         "known-factors": [str(factor) for factor in work.factors],
         "fft-type": result.fft_type,
         "fft-length": result.fft_length,
-        "proof": proof and {"version": 2, "power": proof.power, "hashsize": 64, "md5": proof.md5},
+        "proof": proof and {"version": 2, "power": proof.power, "hashsize": proof.hash_bits, "md5": proof.md5},
         "program": _program(),
         "user": user,
         "computer": computer,
         "aid": work.aid,
         "timestamp": f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S}",
     }
-    return json.dumps(fields | {key: value for key, value in optional.items() if value}, separators=(",", ":"))
+    return _dumps(fields | {key: value for key, value in optional.items() if value})
+
+
+def with_id(line: str, aid: str) -> str:
+    return _dumps(json.loads(line) | {"aid": aid})
 
 
 def parse_result(line: str) -> Result:
-    """Read a line of format_result()'s; ValueError for anything else."""
+    """Read a line of any program's, for a kind of work that primeowl does; ValueError for anything else."""
     try:
         fields = json.loads(line)
-        kind = {name: kind for kind, name in _WORK_TYPES.items()}[fields["worktype"]]
-        factors = tuple(map(int, fields.get("known-factors", ())))
-        proof = fields.get("proof")
-        return Result(
-            Assignment(kind, int(fields["exponent"]), fields.get("aid"), factors, fields.get("squarings", 0)),
+        proof, counts = fields.get("proof"), {name.lower(): count for name, count in fields.get("errors", {}).items()}
+        result = _KINDS[fields["worktype"]].read_result(
+            fields,
             is_prime=fields.get("status") == "P",
-            res64=fields.get("res64", ""),
-            res2048=fields.get("res2048", ""),
-            sha3_hash=fields.get("sha3-hash", ""),
-            shift=fields["shift-count"],
-            errors=ErrorCounts(**{name.lower(): count for name, count in fields["errors"].items()}),
-            fft_type=fields.get("fft-type", ""),
-            fft_length=fields.get("fft-length", 0),
-            proof=proof and ProofInfo(proof["power"], proof["md5"]),
+            res64=str(fields.get("res64", "")),
+            res2048=str(fields.get("res2048", "")),
+            shift=int(fields.get("shift-count", 0)),
+            errors=ErrorCounts(**{name: int(counts.get(name, 0)) for name in vars(ErrorCounts())}),
+            fft_type=str(fields.get("fft-type", "")),
+            fft_length=int(fields.get("fft-length", 0)),
+            proof=ProofInfo(int(proof["power"]), proof["md5"].lower(), int(proof.get("hashsize", 64)))
+            if proof
+            else None,
         )
-    except (KeyError, TypeError, AttributeError) as error:
+        aid = fields.get("aid", "").upper()
+        factors = tuple(map(int, fields.get("known-factors", ())))
+        work = replace(result.assignment, aid=None if aid in ("", "0", "N/A") else aid, factors=factors)
+        return replace(result, assignment=work)
+    except (KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise ValueError(f"not a result line: {error}") from error
 
 
-def append_result(path: Path, line: str, stop: Stop, *, maybe_there: bool = False) -> None:
+def append_result(path: Path, line: str, stop: Stop) -> None:
     with locked(path, stop):
-        if maybe_there and path.exists():
-            with path.open("rb") as file:
-                if line.encode() in map(bytes.strip, file):
-                    return
         append_line(path, line)
+
+
+def _records(config: Config) -> list[Path]:
+    folders = filter(None, (config.folder, config.pool))
+    found = (path for folder in folders for path in sorted(folder.glob("results*.txt")))
+    return list(dict.fromkeys(filter(None, (config.results, *found))))
+
+
+def _dumps(fields: dict[str, Any]) -> str:
+    return json.dumps(fields, separators=(",", ":"))
 
 
 def _program() -> dict[str, Any]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from primeowl.system.stop import Stop
 
-_WATCHED = re.compile(r"(?:worktodo|results).*\.(?:txt|add)|M[0-9]+\.cert")
+_WATCHED = re.compile(r"(?:worktodo|results).*\.(?:txt|add)|M[0-9].*\.cert")
 _POLL_SECONDS = 0.5
 
 

@@ -2,16 +2,18 @@
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from primeowl.core.errors import SettingError
-from primeowl.core.model import Assignment, Kind
-from primeowl.files.text import BOM, content, quoted, read_lines, write_lines
+from primeowl.files.text import content, quoted, read_lines, write_lines
 from primeowl.queue.worklines import parse_line
+from primeowl.system.atomic import remove
 from primeowl.system.locks import clear_abandoned_lock, locked
 from primeowl.system.stop import Stop
+from primeowl.work.assignment import Assignment
 
 log = logging.getLogger(__name__)
 
@@ -40,69 +42,110 @@ def additions(path: Path) -> tuple[Path, Path]:
     return path.with_suffix(".add"), path.with_suffix(".add.txt")
 
 
-def peek_work(path: Path) -> list[Assignment]:
-    """The valid lines, read without the lock and without a word about the others."""
-    found = []
-    for line in read_lines(path):
-        with suppress(SettingError):
-            found.append(parse_line(line))
-    return [work for work in found if work]
+@dataclass(frozen=True)
+class Unrunnable:
+    """A line that cannot run, or without a number a whole file."""
+
+    file: Path
+    number: int | None
+    text: str
+    reason: str
+
+    def __str__(self) -> str:
+        if self.number is None:
+            return f"{self.file} is left alone: {self.reason}"
+        return f"{self.file} line {self.number} is left alone: {self.reason}: {quoted(self.text)}"
+
+
+def unreadable(path: Path, error: Exception) -> Unrunnable:
+    return Unrunnable(path, None, "", str(error))
 
 
 def in_turn(assignments: Sequence[Assignment], smallest_first: bool) -> list[Assignment]:
-    """Cert work goes first: it is short, and another volunteer's result waits for it."""
-    return sorted(assignments, key=lambda work: (work.kind is not Kind.CERT, work.exponent if smallest_first else 0))
+    return sorted(assignments, key=lambda work: (not work.is_urgent, work.exponent if smallest_first else 0))
+
+
+Parsed = dict[str, Assignment | str | None]  # by a line's content: its work, or why it has none that can be done
 
 
 class Worklist:
     """The lines of a work file, and the work on each."""
 
-    def __init__(self, lines: list[str], work: list[Assignment | None]) -> None:
-        self.lines, self._work = lines, work
+    def __init__(self, path: Path, known: Parsed | None = None) -> None:
+        """Only lines that are not `known` are parsed."""
+        self.path, self.lines = path, read_lines(path)
+        self.parsed: Parsed = {}
+        self.faults: list[Unrunnable] = []
+        self._work: list[Assignment | None] = []
+        for number, text in enumerate(map(content, self.lines), 1):
+            try:
+                parsed = known[text] if known and text in known else parse_line(text)
+            except SettingError as reason:
+                parsed = str(reason)
+            self.parsed[text] = parsed
+            self._work.append(None if isinstance(parsed, str) else parsed)
+            if isinstance(parsed, str):
+                self.faults.append(Unrunnable(path, number, text, parsed))
 
     @property
     def assignments(self) -> list[Assignment]:
         return [work for work in self._work if work]
 
-    def find(self, assignment: Assignment) -> Assignment | None:
-        """The assignment as the file now has it."""
-        index = self._index(assignment)
-        return None if index is None else self._work[index]
+    def unrunnable(self, reasons: Mapping[Assignment, str]) -> list[Unrunnable]:
+        """The lines of these assignments."""
+        lines = enumerate(zip(self.lines, self._work, strict=True), 1)
+        return [
+            Unrunnable(self.path, n, content(line), reasons[work])
+            for n, (line, work) in lines
+            if work and work in reasons
+        ]
 
-    def line_number(self, assignment: Assignment) -> int | None:
-        index = self._index(assignment)
-        return None if index is None else index + 1
+    def find(self, assignment: Assignment) -> Assignment | None:
+        """The assignment as the file now has it, even if it has gained or lost its ID."""
+        same = [work for work in self.assignments if work.same_work(assignment)]
+        return max(same, key=assignment.is_same, default=None)
 
     def line_of(self, assignment: Assignment) -> str:
         return content(self.lines[self._work.index(assignment)])
 
     def remove(self, assignment: Assignment) -> None:
         """Remove its line, and any copy that has the same ID."""
-        first = self._index(assignment)
-        for index, work in enumerate(self._work):
-            if index == first or (work and work.aid and work.aid == assignment.aid and work.same_work(assignment)):
-                self.lines[index] = BOM if index == 0 and self.lines[0].startswith(BOM) else ""
-                self._work[index] = None
+        indexes = [index for index, work in enumerate(self._work) if work and work.is_same(assignment)]
+        for index in indexes if assignment.aid else indexes[:1]:
+            self.lines[index], self._work[index] = "", None
+
+    def give_id(self, assignment: Assignment, aid: str) -> None:
+        index = self._work.index(assignment)
+        self._work[index] = work = replace(self._work[index] or assignment, aid=aid)
+        self.lines[index] = work.line + self._ending
 
     def append(self, lines: Sequence[str]) -> None:
-        ending = "\r\n" if self.lines and self.lines[0].endswith("\r\n") else "\n"
-        if self.lines and self.lines[-1] not in ("", BOM) and not self.lines[-1].endswith(("\n", "\r")):
-            self.lines[-1] += ending
+        if self.lines and self.lines[-1] and not self.lines[-1].endswith(("\n", "\r")):
+            self.lines[-1] += self._ending
         for line in lines:
-            self.lines.append(line.removeprefix(BOM).rstrip("\r\n") + ending)
+            self.lines.append(line.rstrip("\r\n") + self._ending)
             self._work.append(None)  # read on the next opening, which reports a bad line with its number
 
-    def _index(self, assignment: Assignment) -> int | None:
-        if assignment in self._work:
-            return self._work.index(assignment)
-        return next((index for index, work in enumerate(self._work) if work and work.same_work(assignment)), None)
+    @property
+    def _ending(self) -> str:
+        return "\r\n" if next(filter(None, self.lines), "").endswith("\r\n") else "\n"
+
+
+def peek_work(path: Path) -> list[Assignment]:
+    """The valid lines, read without the lock and without a word about the others."""
+    try:
+        return Worklist(path).assignments
+    except (OSError, SettingError):
+        return []
 
 
 class WorkFile:
-    def __init__(self, path: Path, stop: Stop) -> None:
+    def __init__(self, path: Path, stop: Stop, *, quiet: bool = False) -> None:
+        """Unless it is quiet, it reports each bad line once."""
         self.path = path
-        self._stop = stop
-        self._parsed: dict[str, Assignment | None] = {}
+        self._stop, self._quiet = stop, quiet
+        self._parsed: Parsed = {}
+        self._unmerged: set[Path] = set()
 
     @contextmanager
     def editing(self) -> Iterator[Worklist]:
@@ -127,30 +170,32 @@ class WorkFile:
             worklist.remove(assignment)
 
     def merge_additions(self) -> None:
+        """A file that cannot be merged stays, and is reported once."""
         for addition in additions(self.path):
             if not addition.exists():
                 clear_abandoned_lock(addition)
                 continue
-            with locked(self.path, self._stop), locked(addition, self._stop):  # in AutoPrimeNet's order
-                worklist = self._read()
-                # After a crash between the merge and the deletion, the lines are there already.
-                present = {content(line) for line in worklist.lines} - {""}
-                worklist.append([line for line in read_lines(addition) if content(line) not in present])
-                write_lines(self.path, worklist.lines)
-                addition.unlink(missing_ok=True)
-            log.info("Added the lines of %s to %s", addition.name, self.path.name)
+            try:
+                self._merge(addition)
+            except (OSError, SettingError) as error:
+                if addition not in self._unmerged:
+                    log.warning("%s", unreadable(addition, error))
+                self._unmerged.add(addition)
+
+    def _merge(self, addition: Path) -> None:
+        with locked(self.path, self._stop), locked(addition, self._stop):  # in AutoPrimeNet's order
+            worklist = self._read()
+            # After a crash between the merge and the deletion, the lines are there already.
+            present = set(worklist.parsed) - {""}
+            worklist.append([line for line in read_lines(addition) if content(line) not in present])
+            write_lines(self.path, worklist.lines)
+            remove(addition)
+        log.info("Added the lines of %s to %s", addition.name, self.path.name)
 
     def _read(self) -> Worklist:
-        """Only lines that are new since the last reading are parsed, so each bad one is reported once."""
-        lines = read_lines(self.path)
-        known, self._parsed = self._parsed, {}
-        work = []
-        for number, line in enumerate(lines, 1):
-            text = content(line)
-            try:
-                self._parsed[text] = known[text] if text in known else parse_line(text)
-            except SettingError as reason:
-                log.warning("%s line %d is left alone: %s: %s", self.path, number, reason, quoted(text))
-                self._parsed[text] = None
-            work.append(self._parsed[text])
-        return Worklist(lines, work)
+        worklist = Worklist(self.path, self._parsed)
+        for fault in worklist.faults:
+            if not self._quiet and fault.text not in self._parsed:
+                log.warning("%s", fault)
+        self._parsed = worklist.parsed
+        return worklist

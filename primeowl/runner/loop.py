@@ -4,26 +4,26 @@ import logging
 import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import replace
 from typing import Generic, Protocol, TypeVar
 
-from primeowl.core.errors import DeviceError, DeviceHungError, PrimeowlError
-from primeowl.core.model import Assignment, ErrorCounts, Finish
-from primeowl.engine.api import Reg
+from primeowl.core.errors import DeviceError, DeviceLostError, PrimeowlError
+from primeowl.core.model import ErrorCounts, Finish
+from primeowl.engine.api import EngineInfo, Reg
 from primeowl.files.live import Live, write_live
 from primeowl.files.saves import S, Saves
 from primeowl.runner.failure import CheckError
 from primeowl.runner.pacer import Pacer
 from primeowl.runner.progress import Progress
-from primeowl.runner.rig import Rig
 from primeowl.runner.schedule import Schedule
-from primeowl.runner.session import Session
-from primeowl.system.atomic import BackgroundWriter
+from primeowl.runner.workspace import Workspace
 from primeowl.system.stop import Stopped
 
 log = logging.getLogger(__name__)
+
+_LEAST_TIMED_STEPS = 100
 
 
 class Walker(Protocol):
@@ -45,18 +45,22 @@ class Loop(ABC, Generic[S, W]):
     good: S  # where a rollback goes
     last_savable: S  # the last state before the end; set on the way there
 
-    def __init__(self, session: Session, work: Assignment, rig: Rig, saves: Saves[S], writer: BackgroundWriter) -> None:
-        self.session, self.rig, self.saves, self.writer = session, rig, saves, writer
-        self.exponent, self.end = work.exponent, work.iterations
-        self._work = work
+    def __init__(self, space: Workspace, saves: Saves[S]) -> None:
+        self.session, self.rig, self.saves = space.session, space.rig, saves
+        self.exponent, self.end = saves.exponent, saves.end
+        config = self.session.config
         self.errors = ErrorCounts()
-        self.schedule = Schedule(session.config.save_seconds)
-        self.progress = Progress(f"M{work.exponent}", self.end, session.config.log_step, session.show_bar)
+        self.schedule = Schedule(config.save_seconds)
+        self.progress = Progress(f"M{self.exponent}", self.end, config.log_step, self.session.show_bar)
         self.check_at: float = math.inf  # an iteration at which a check is due whatever the time
         self.injected_at: float = math.inf
         self._reached = self._failed_at = self._retry_step = self._first_k = self._saved_k = 0
         self._clock_zero = 0.0
+        self._timed_from = 0
+        self._engine_info: EngineInfo | None = None
+        self._writer = space.writer
         self._save_error: OSError | None = None
+        self._fatal_error: OSError | None = None
 
     @abstractmethod
     def first_state(self) -> S: ...
@@ -108,17 +112,22 @@ class Loop(ABC, Generic[S, W]):
             try:
                 while True:
                     try:
-                        return self._attempt()
-                    except DeviceHungError:
+                        finish = self._attempt()
+                        self.flush()
+                        return finish
+                    except DeviceLostError:
                         raise
                     except (CheckError, DeviceError) as failure:
                         self.recover(failure)
             except Stopped:
                 self._confirm_save()
                 raise
+            except (OSError, PrimeowlError):
+                self._write_status(self._saved_k, has_stopped=True)
+                raise
 
     def load(self, below: int | None = None) -> None:
-        self.writer.flush()
+        self.flush()
         self.good = self.saves.load(below) or self.first_state()
         self._clock_zero = time.monotonic() - self.good.seconds
         self._saved_k = self.good.k
@@ -129,7 +138,7 @@ class Loop(ABC, Generic[S, W]):
         if isinstance(failure, CheckError) and failure.counter:
             self.errors = self.errors.plus(failure.counter)
         log.warning("EE %9d %s%s", self._reached, failure, self._error_note())
-        self.writer.flush()
+        self.flush()
         self.saves.drop_unchecked(after=self.good.k)
         self._saved_k, self._failed_at, self.injected_at = self.good.k, self._reached, math.inf
         self._retry_step = max(1, (self._reached - self.good.k + 3) // 4)
@@ -150,9 +159,26 @@ class Loop(ABC, Generic[S, W]):
     def save(self, state: S) -> None:
         if 0 < state.k < self.end:  # AutoPrimeNet divides by k
             stamped = replace(state, errors=self.errors, seconds=time.monotonic() - self._clock_zero)
-            self.writer.submit(lambda: self._write(stamped))
+            self.write(lambda: self._write_save(stamped))
             self._saved_k = max(self._saved_k, state.k)
         self.schedule.saved()
+
+    def write(self, action: Callable[[], None]) -> None:
+        """Beside the work, and in order. An OSError ends the run, and nothing that follows it is written."""
+
+        def guarded_action() -> None:
+            try:
+                if not self._fatal_error:
+                    action()
+            except OSError as error:
+                self._fatal_error = error
+
+        self._writer.submit(guarded_action)
+
+    def flush(self) -> None:
+        self._writer.flush()
+        if self._fatal_error:
+            raise self._fatal_error
 
     def save_last(self) -> None:
         """Leave a save from just before the end, for a test whose files are kept."""
@@ -178,11 +204,14 @@ class Loop(ABC, Generic[S, W]):
 
     def _attempt(self) -> Finish | None:
         self.session.stop.poll()
+        opened = time.monotonic()
         self.pacer = self.rig.pacer(self.squarings_ahead())
+        self._clock_zero += time.monotonic() - opened  # others take a save's time for its speed
         self._reached = self.good.k
         with self.walk() as walker:
             self.last_savable = self.good
             self.progress.restart(walker.k)
+            self._timed_from, self._engine_info = walker.k, self.pacer.engine.info
             self._plan_check()
             try:
                 while walker.k < self._goal():
@@ -203,6 +232,10 @@ class Loop(ABC, Generic[S, W]):
         marks = (self._goal(), k + self.pacer.stride, line_at, self.check_at, inject_at or 0, *self.marks(k))
         self._reached = int(min(mark for mark in marks if mark > k))
         walker.advance(self._reached - k)
+        if self._fatal_error:
+            raise self._fatal_error
+        if walker.k == self._goal():
+            self._stop_timing(walker.k)
         if walker.k == inject_at:
             self._inject(walker)
         self.visit(walker)
@@ -211,8 +244,9 @@ class Loop(ABC, Generic[S, W]):
         if walker.k == line_at and walker.k < self.end and self.progress.wants_line():
             self.pacer.engine.wait()
             self.progress.line(walker.k, walker.res64)
+            self._timed_from = walker.k
         self.progress.update(walker.k, self.pacer.seconds_per_step)
-        if self.pacer.seconds_per_step and self.schedule.take_status_turn():
+        if self.schedule.take_status_turn():
             self._write_status(walker.k)
         savable_k = self.savable_k(walker)
         if savable_k > self.good.k and (savable_k >= self.check_at or self.schedule.check_due(self.check_gap())):
@@ -222,10 +256,17 @@ class Loop(ABC, Generic[S, W]):
         if self._saved_k < savable_k < self.injected_at and self.schedule.save_due():
             self.save(self.snapshot(walker))
 
-    def _write_status(self, k: int) -> None:
-        info, pace = self.pacer.engine.info, self.progress.pace(self.pacer.seconds_per_step)
-        live = Live(self.exponent, k, pace, self.errors.total, info.words, info.device)
-        self.writer.submit(lambda: write_live(self.session.config.folder, self._work, live))
+    def _stop_timing(self, k: int) -> None:
+        """The last lines show the speed up to here, or that of the line before where too little has come since."""
+        self.pacer.engine.wait()
+        if k - self._timed_from >= _LEAST_TIMED_STEPS or not self.progress.pace(0.0):
+            self.progress.describe(k, 0, k)
+        self.progress.restart(k)
+
+    def _write_status(self, k: int, *, has_stopped: bool = False) -> None:
+        if (info := self._engine_info) and (pace := self.progress.pace(self.pacer.seconds_per_step)):
+            live = Live(self.exponent, k, pace, self.errors.total, info.words, info.device, has_stopped)
+            self._writer.submit(lambda: write_live(self.saves.folder, live))
 
     def _plan_check(self) -> None:
         """Approach the place of a failure in shorter steps, so that a flaky device still gets on."""
@@ -243,7 +284,6 @@ class Loop(ABC, Generic[S, W]):
     def _pause_at(self, walker: W) -> None:
         residue, state = walker.res64(), self.snapshot(walker)
         text = self.progress.describe(walker.k, residue, walker.k)
-        self.progress.restart(walker.k)  # the check's line repeats this speed
         if state.k > self.good.k:
             self.pause(state)
         log.info("   %s%s", text, f"; checked up to {self.good.k}" if self.good.k < walker.k else "")
@@ -263,7 +303,8 @@ class Loop(ABC, Generic[S, W]):
 
     def _confirm_save(self) -> None:
         with self.session.stop.writing():
-            self.writer.flush()
+            self._write_status(self._saved_k, has_stopped=True)
+            self.flush()
         if self._save_error:
             raise PrimeowlError(
                 f"the last save failed ({self._save_error}), so the next run starts from the save before it"
@@ -272,11 +313,13 @@ class Loop(ABC, Generic[S, W]):
             unchecked = "" if self.good.k == self._saved_k else "; it is checked when it is loaded"
             log.info("Saved at iteration %d in %s%s", self._saved_k, self.saves.folder, unchecked)
 
-    def _write(self, state: S) -> None:
+    def _write_save(self, state: S) -> None:
         try:
-            self.saves.write(state)
+            self.saves.write(state, self.session.config.saves_kept)
             self._save_error = None
         except OSError as error:
+            if not self.saves.folder.is_dir():  # moved away, where another run may go on with it
+                raise
             self._save_error = error
             log.warning("Cannot save, so the work since the last save is at risk: %s", error)
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from gmpy2 import mpz
 
-from primeowl.core.errors import DeviceHungError
+from primeowl.core.errors import DeviceLostError
 from primeowl.engine.api import Engine, Reg
 from primeowl.system.stop import Stop
 
@@ -23,7 +23,7 @@ class Pacer:
         self._stop = stop
         self._spare: list[Reg] = []
         self._in_use = 0
-        self._hung = False
+        self._is_lost = False
         self._queued = 0
         self._waited_at = time.monotonic()
 
@@ -79,13 +79,13 @@ class Pacer:
         self._in_use += 1
         try:
             yield reg
-        except DeviceHungError:
-            self._hung = True
+        except DeviceLostError:
+            self._is_lost = True
             raise
         finally:
             self._spare.append(reg)
             self._in_use -= 1
-            while self._spare and not (self._in_use or self._hung):
+            while self._spare and not (self._in_use or self._is_lost):
                 self.engine.free(self._spare.pop())
 
     def _wait(self) -> None:

@@ -31,4 +31,4 @@ class Schedule:
         self._checked = time.monotonic()
 
     def saved(self) -> None:
-        self._saved = time.monotonic()
+        self._saved = self._status_at = time.monotonic()

@@ -34,7 +34,6 @@ def make_folder(base: Path, *names: str) -> Path:
 def write_atomically(path: Path, parts: Iterable[bytes]) -> None:
     """Afterwards the file is whole and on the disk; after an OSError it is as it was."""
     path = path.resolve()  # through a symbolic link, not over it
-    path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(path.name + DRAFT_SUFFIX)
     try:
         with open_file(draft, "wb") as file:

@@ -11,12 +11,12 @@ from unittest.mock import Mock
 import psutil
 import pytest
 
-from primeowl.core.model import Assignment, Kind, Result
 from primeowl.files.live import Live, retire_live, write_live
 from primeowl.primenet import protocol, transport
 from primeowl.queue.outlook import Outlook
 from primeowl.queue.results import format_result
 from primeowl.system.locks import exclusive
+from primeowl.work.ll.assignment import Ll, LlResult
 from tests.harness import AID, Folder, at_step, eventually
 from tests.primenet.server import Fault, Server, double_check, prp, v5
 from tests.primenet.volunteer import Volunteer
@@ -106,9 +106,8 @@ def test_days_of_work_and_etas_follow_the_measured_speed(ann, server):
     client.do_round()
     assert [(request["c"], request["e"]) for request in server.sent("ap")] == [("0", "604800"), ("1", "604800")]
 
-    measured = Assignment(Kind.PRP, exponent)
-    write_live(ann.path, measured, Live(exponent, 1, DAY / exponent, 0, 0, ""))
-    retire_live(ann.path, measured)
+    write_live(ann.path / "measured", Live(exponent, 1, DAY / exponent, 0, 0, ""))
+    retire_live(ann.path / "measured")
     client.do_round()
     reports = sorted((request["c"], round(int(request["e"]) / DAY, 2)) for request in server.sent("ap")[2:])
     assert reports == [(worker, days) for worker in "01" for days in (1, 2, 3)]
@@ -138,9 +137,8 @@ def test_progress_stays_below_100_percent(ann, server):
 @pytest.mark.parametrize(("minutes", "asks"), [(20 * 60, False), (11, False), (9, True)])
 def test_cert_work_is_asked_for_only_when_it_can_begin_at_once(ann, server, minutes, asks):
     server.work.append(prp(100_000_007))
-    measured = Assignment(Kind.PRP, 100_000_007)
-    write_live(ann.path, measured, Live(100_000_007, 1, 60 * minutes / 100_000_007, 0, 0, ""))
-    retire_live(ann.path, measured)
+    write_live(ann.path / "measured", Live(100_000_007, 1, 60 * minutes / 100_000_007, 0, 0, ""))
+    retire_live(ann.path / "measured")
     ann.client("-days 0.001").do_round()
     assert [request["min"] for request in server.sent("cert")] == ["50000000"] * asks
 
@@ -209,7 +207,7 @@ def test_unreserve_all_spares_what_is_running_finished_or_elsewhere(ann, server)
 
 def test_submit_sends_only_its_own_results_that_primenet_can_use_however_the_file_is_saved(ann, server):
     ours, sent_before, trial, composite = (
-        format_result(Result(Assignment(Kind.LL, exponent), res64="0123456789abcdef"))
+        format_result(LlResult(Ll(exponent), res64="0123456789abcdef"))
         for exponent in (70198703, 70198729, 9973, 77936867)
     )
     foreign = ours.replace('"name":"primeowl"', '"name":"other"').replace("}}", '}},"computer":"primeowl"')

@@ -176,8 +176,8 @@ def test_a_cert_without_a_sound_start_value_is_given_back(ann, server, value):
     "work",
     [
         {"w": 4, "n": 9973},
-        prp(9973, base=5, rt=1),
-        prp(9973, base=3, rt=4),
+        prp(9973, base=999, rt=1),
+        prp(9973, base=3, rt=9),
         prp(9973, c=1),
         prp(9973, A=3),
         prp(9973, kf="7"),

@@ -75,10 +75,11 @@ def test_iters_counts_across_assignments(folder):
 
 def test_noclean_keeps_the_files_and_cleaning_spares_those_of_others(folder):
     folder.run("-prp 1277 -noclean")
-    assert folder.names("1277/*") == ["1277-000001000.prp", "proof"]
-    (folder / "1277/1277.p1").touch()
-    folder.run("-prp 1277")
-    assert folder.names("1277/*") == ["1277.p1"]
+    assert folder.names("1277/*") == ["1277-000001000.prp", "assignment.json", "proof"]
+    folder.run("-prp 1283 -iters 1000")
+    (folder / "1283/1283.p1").touch()
+    folder.run("-prp 1283")
+    assert folder.names("1283/*") == ["1283.p1"]
 
 
 @pytest.mark.parametrize("line", ["PRP=1277", "Test=127", "Cert=1,2,607,-1,150"])

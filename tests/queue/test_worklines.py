@@ -5,31 +5,37 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from primeowl.core.errors import SettingError
-from primeowl.core.model import Assignment, Kind
 from primeowl.queue.worklines import parse_line
+from primeowl.work.cert.assignment import Cert
+from primeowl.work.ll.assignment import Ll
+from primeowl.work.prp.assignment import Prp
 from tests.harness import AID
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200, database=None)
 
 FORMS = {
-    "77936867": Assignment(Kind.PRP, 77936867),
-    "PRP=9941": Assignment(Kind.PRP, 9941),
-    f"PRP={AID},9941": Assignment(Kind.PRP, 9941, AID),
-    "PRP=1,2,9941,-1": Assignment(Kind.PRP, 9941),
-    "PRP=0,1,2,9941,-1,76.5,1.3": Assignment(Kind.PRP, 9941),
-    f"PRP={AID},1,2,124647911,-1,77,0": Assignment(Kind.PRP, 124647911, AID),
-    f"PRPDC={AID},1,2,82997591,-1,76,0,3,1": Assignment(Kind.PRP, 82997591, AID),
-    f"PRP={'1' * 32},FFT2=6M,EXT=x,1,2,9941,-1,77,0,0,0": Assignment(Kind.PRP, 9941, "1" * 32),
-    "B1=1000000,B2=30000000;PRP=N/A,1,2,9941,-1,77,2": Assignment(Kind.PRP, 9941),
-    "B2=30000000;PRP=9941": Assignment(Kind.PRP, 9941),
-    'PRP=N/A,1,2,130439,-1,99,0,3,5,"260879"': Assignment(Kind.PRP, 130439, factors=(260879,)),
-    'PRP=1,2,2699,-1,"5399,307687"': Assignment(Kind.PRP, 2699, factors=(5399, 307687)),
-    'PRP=1,2,2699,-1,99,0,"5399"': Assignment(Kind.PRP, 2699, factors=(5399,)),
-    "Test=9973": Assignment(Kind.LL, 9973),
-    "Test=9973,74": Assignment(Kind.LL, 9973),
-    "Test=0,9973,74,0": Assignment(Kind.LL, 9973),
-    f"DoubleCheck={AID},70198703,75,1": Assignment(Kind.LL, 70198703, AID),
-    f"Cert={AID},1,2,1000003,-1,3907": Assignment(Kind.CERT, 1000003, AID, squarings=3907),
+    "77936867": Prp(77936867),
+    "PRP=9941": Prp(9941),
+    f"PRP={AID},9941": Prp(9941, AID),
+    "PRP=1,2,9941,-1": Prp(9941),
+    "PRP=0,1,2,9941,-1,76.5,1.3": Prp(9941),
+    f"PRP={AID},1,2,124647911,-1,77,0": Prp(124647911, AID),
+    f"PRPDC={AID},1,2,82997591,-1,76,0,3,1": Prp(82997591, AID),
+    f"PRP={'1' * 32},FFT2=6M,EXT=x,1,2,9941,-1,77,0,0,0": Prp(9941, "1" * 32),
+    "B1=1000000,B2=30000000;PRP=N/A,1,2,9941,-1,77,2": Prp(9941),
+    "B2=30000000;PRP=9941": Prp(9941),
+    'PRP=N/A,1,2,130439,-1,99,0,3,5,"260879"': Prp(130439, factors=(260879,)),
+    'PRP=1,2,2699,-1,"5399,307687"': Prp(2699, factors=(5399, 307687)),
+    'PRP=1,2,2699,-1,99,0,"5399"': Prp(2699, factors=(5399,)),
+    "PRP=,1,2,9941,-1": Prp(9941),
+    "PRPDC=1,2,9941,-1,77,0,5,4": Prp(9941),
+    "Test=9973": Ll(9973),
+    "AdvancedTest=9973": Ll(9973),
+    "Test=,9973,70,1": Ll(9973),
+    "Test=9973,74": Ll(9973),
+    "Test=0,9973,74,0": Ll(9973),
+    f"DoubleCheck={AID},70198703,75,1": Ll(70198703, AID),
+    f"Cert={AID},1,2,1000003,-1,3907": Cert(1000003, AID, squarings=3907),
 }
 
 REFUSED = {
@@ -39,9 +45,10 @@ REFUSED = {
     "ECM2=1,2,1277,-1,50000,0,10": "ECM",
     "PRP=1,2,9941,1": "not a Mersenne number",
     "PRP=3,2,9941,-1": "not a Mersenne number",
-    "PRP=1,2,9941,-1,77,0,5,1": "base 3",
-    "PRP=1,2,9941,-1,77,0,3,4": "residue type",
-    'PRP=1,2,2699,-1,77,0,3,1,"5399"': "residue type",
+    "PRP=1,2,9941,-1,77,0,1,1": "base must be",
+    "PRP=1,2,9941,-1,77,0,3,6": "residue type",
+    "PRP=99\udce941": "not text",
+    "P\0R\0P\0=\09\09\04\01\0": "not text",
     'PRP=1,2,2699,-1,"5401"': "not a factor",
     'PRP=1,2,2699,-1,"1"': "not a factor",
     'PRP=1,2,2699,-1,"5399,5399"': "twice",
@@ -50,7 +57,7 @@ REFUSED = {
     'PRP=1,2,2699,-1,"5399': "quotes",
     'PRP=1,2,2699,-1,"5399","307687"': "quotes",
     "PRP=1,2,2699,-1,5399": "trial factoring depth",
-    "PRP=1,2,2699,-1,99,0,5399": "base 3",
+    "PRP=1,2,2699,-1,99,0,5399": "base must be",
     'Test=2699,"5399"': "only a PRP",
     f"PRP={AID[1:]},1,2,9941,-1": "32 hex digits",
     "PRP=": "whole number",
@@ -77,7 +84,7 @@ REFUSED = {
     st.sampled_from([str, str.lower, str.upper]),
     st.sampled_from(["", " ", "\t", "\xa0"]),
     st.sampled_from(["", "\ufeff"]),
-    st.sampled_from(["", "\n", "\r\n", "\r", "  # mine\r\n"]),
+    st.sampled_from(["", "\n", "\r\n", "\r", "  # mine\r\n", " // caf\udce9\n"]),
 )
 def test_every_form_however_it_is_typed(line, case, space, start, end):
     spaced = line.replace("=", f"{space}={space}").replace(",", f"{space},{space}")
@@ -100,9 +107,20 @@ def test_lines_without_work(line):
     assert parse_line(line) is None
 
 
-def test_a_wish_for_p_minus_1_is_noticed():
-    lines = ["PRP=1,2,9941,-1,77,1.3", "Test=9941,70,0", "PRP=1,2,9941,-1,77,0", "Test=9941,70"]
-    assert [parse_line(line).wants_pm1 for line in lines] == [True, True, False, False]
+@pytest.mark.parametrize("line", FORMS)
+def test_a_line_that_is_spelled_anew_says_the_same(line):
+    work = parse_line(line)
+    assert vars(parse_line(work.line)) == vars(work)
+
+
+def test_lines_are_spelled_as_autoprimenet_reads_them():
+    spellings = {
+        "9941": "PRP=1,2,9941,-1,99,0",
+        "prpdc = 0,1,2,9941,-1,76.5,1.3,3,4": "PRPDC=N/A,1,2,9941,-1,76,1.3,3,4",
+        "AdvancedTest=9973": "Test=9973,99,1",
+        f"doublecheck={AID.lower()},9973,70,0": f"DoubleCheck={AID},9973,70,0",
+    }
+    assert {line: parse_line(line).line for line in spellings} == spellings
 
 
 @seeded

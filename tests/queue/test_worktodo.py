@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from primeowl.core.model import Assignment, Kind
 from primeowl.queue import worktodo
 from primeowl.queue.worktodo import WorkFile, workers_with_files
 from primeowl.system.atomic import append_line
 from primeowl.system.locks import locked
 from primeowl.system.stop import Stop, Stopped
+from primeowl.work.prp.assignment import Prp
 from tests.harness import AID
 
 OTHER_LINES = st.lists(
@@ -37,7 +37,7 @@ def test_removing_a_line_leaves_every_other_byte(bom, before, ending, after, fin
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "worktodo.txt")
         path.write_bytes(bom + before + b"prp = 521" + rest)
-        WorkFile(path, Stop()).remove(Assignment(Kind.PRP, 521))
+        WorkFile(path, Stop()).remove(Prp(521))
         assert path.read_bytes() == bom + before + rest.removeprefix(ending)
 
 
@@ -45,7 +45,7 @@ def test_a_line_is_found_by_identity(tmp_path):
     path = tmp_path / "worktodo.txt"
     others = f'PRP={"F" * 32},1,2,2699,-1\nPRP=1,2,2699,-1,"5399"\nTest={AID},2699\n'
     path.write_text(f"prp={AID.lower()},1,2,2699,-1,70,0\n{others}PRP={AID},2699\n")
-    WorkFile(path, Stop()).remove(Assignment(Kind.PRP, 2699, AID))
+    WorkFile(path, Stop()).remove(Prp(2699, AID))
     assert path.read_text() == others
 
 
@@ -65,7 +65,7 @@ def test_a_long_file_is_parsed_once_and_its_bad_lines_reported_once(tmp_path, mo
     parsed, parse = [], worktodo.parse_line
     monkeypatch.setattr(worktodo, "parse_line", lambda line: parsed.append(line) or parse(line))
     queue = WorkFile(path, Stop())
-    queue.remove(Assignment(Kind.PRP, 100_000))
+    queue.remove(Prp(100_000))
     assert len(queue.assignments()) == 99_998
     assert len(parsed) == 100_000
     assert caplog.text.count("nonsense") == caplog.text.count("line 100000 ") == 1
@@ -73,7 +73,7 @@ def test_a_long_file_is_parsed_once_and_its_bad_lines_reported_once(tmp_path, mo
 
 def test_utf_16_is_read(tmp_path):
     (tmp_path / "worktodo.txt").write_text("PRP=127\r\n", encoding="utf-16")
-    assert WorkFile(tmp_path / "worktodo.txt", Stop()).assignments() == [Assignment(Kind.PRP, 127)]
+    assert WorkFile(tmp_path / "worktodo.txt", Stop()).assignments() == [Prp(127)]
 
 
 def test_which_work_files_a_folder_has(tmp_path):

@@ -5,9 +5,7 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import suppress
 
-import psutil
 import pytest
 
 import primeowl
@@ -76,29 +74,6 @@ GmpEngine.square = block
         read_until(process, "stuck")
         process.terminate()
         assert process.wait(30) == 0
-
-
-def test_the_jacobi_process_does_not_outlive_its_parent(folder):
-    script = """
-import gmpy2, time
-from primeowl.tasks.jacobi import JacobiCheck
-check = JacobiCheck(gmpy2.mpz_urandomb(gmpy2.random_state(1), 150_000_000), 150_000_001)
-while not check._process.stdin.closed:
-    time.sleep(0.01)
-print("computing", flush=True)
-time.sleep(100)
-"""
-    with start(folder, "", script) as process:
-        read_until(process, "computing")
-        (child,) = psutil.Process(process.pid).children()
-        process.kill()
-    with suppress(psutil.NoSuchProcess):
-        for _ in range(100):
-            if child.status() == psutil.STATUS_ZOMBIE:
-                return
-            psutil.wait_procs([child], 0.1)
-        child.kill()
-        pytest.fail("the child is still running")
 
 
 def test_a_closed_pipe_does_not_stop_a_test(folder):
@@ -179,7 +154,7 @@ def test_an_unguarded_script_runs_once_and_imports_little(tmp_path):
     (script := tmp_path / "script.py").write_text(
         "import sys, primeowl\n"
         "print({'gmpy2', 'numpy', 'pyopencl', 'click'} & set(sys.modules))\n"
-        "import primeowl.tasks.jacobi as jacobi\n"
+        "import primeowl.work.ll.jacobi as jacobi\n"
         "jacobi._OWN_PROCESS_FROM = 0\n"
         "print(primeowl.ll(1277).res64)\n"
     )

@@ -57,7 +57,7 @@ def run_unattended(
         with stop.abruptly():
             succeeded &= submit(config, stop)
     elif succeeded and config.iterations is None:
-        say_no_work_is_left(queue.path.absolute())
+        say_no_work_is_left(config, queue.path.absolute())
     if not succeeded:
         log.error("Not all of the work was done. The logs in %s say why.", config.folder.absolute())
     return succeeded

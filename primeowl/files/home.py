@@ -1,0 +1,87 @@
+"""The folder of one test, and its record of the assignment that everything in it belongs to."""
+
+import json
+import secrets
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from primeowl.core.model import ErrorCounts, Finish
+from primeowl.files import checkpoint
+from primeowl.files.checkpoint import DamagedFileError, Layout
+from primeowl.files.saves import set_aside
+from primeowl.files.text import read_lines
+from primeowl.system.atomic import remove, write_atomically
+
+RECORD_FILE = "assignment.json"
+_VERSION = 1
+_FINISH = Layout("PRIMEOWL FINISH 1 N=1*2^{p}-1\n")
+
+
+@dataclass(frozen=True)
+class Record:
+    line: str = ""  # the assignment; empty in a folder that another program or an earlier primeowl made
+    is_done: bool = False  # its result is recorded, and the files are only kept
+    token: str = field(default_factory=lambda: secrets.token_hex(6))  # marks the test's files outside this folder
+    notes: dict[str, Any] = field(default_factory=dict)  # what its kind of work must remember
+
+
+class Home:
+    def __init__(self, path: Path) -> None:
+        """A damaged record counts as none."""
+        self.path = path
+        self.record = Record()
+        with suppress(ValueError, KeyError, TypeError, RecursionError):
+            fields = json.loads("".join(read_lines(path / RECORD_FILE)))
+            if fields["version"] != _VERSION:  # a later primeowl's, whose test is left alone
+                self.record = Record(is_done=True)
+            else:
+                self.record = Record(
+                    str(fields["line"]), bool(fields["is_done"]), str(fields["token"]), dict(fields["notes"])
+                )
+
+    @property
+    def is_vacant(self) -> bool:
+        """Whether no work has been kept in it."""
+        names = {path.name for path in self.path.glob("*")}
+        return not self.record.notes and names <= {RECORD_FILE, "primeowl.lock"}
+
+    def update(self, **changes: Any) -> None:
+        if (record := replace(self.record, **changes)) != self.record:
+            write_atomically(self.path / RECORD_FILE, [json.dumps({"version": _VERSION, **asdict(record)}).encode()])
+            self.record = record
+
+    def note(self, **notes: Any) -> None:
+        self.update(notes=self.record.notes | notes)
+
+    def forget(self) -> None:
+        remove(self.path / RECORD_FILE)
+        self.record = Record()
+
+    def write_finish(self, finish: Finish, exponent: int, k: int) -> None:
+        """Keep the residue of iteration k, the last, for as long as work on it goes on."""
+        trailer = {
+            "k": k,
+            "errors": asdict(finish.errors),
+            "fft_type": finish.fft_type,
+            "fft_length": finish.fft_length,
+        }
+        parts = checkpoint.encode(_FINISH.header.format(p=exponent), finish.residue, exponent, trailer)
+        write_atomically(self.path / "finished", parts)
+
+    def read_finish(self, exponent: int, k: int) -> Finish | None:
+        if not (path := self.path / "finished").exists():
+            return None
+        try:
+            contents, residue = checkpoint.read(path, exponent, [_FINISH])
+            if not (own := contents.trailer):
+                raise DamagedFileError("it is cut short")
+        except DamagedFileError as damage:
+            set_aside(path, damage)
+            return None
+        finish = Finish(residue, ErrorCounts(**own["errors"]), fft_type=own["fft_type"], fft_length=own["fft_length"])
+        return finish if own.get("k", exponent) == k else None
+
+    def drop_finish(self) -> None:
+        remove(self.path / "finished")

@@ -1,0 +1,138 @@
+"""Which test's folder belongs to which assignment.
+
+The first test of a kind and exponent has PRPLL's name, such as ll-9941. While that is another assignment's, the next
+has ll-9941-2, and so on.
+"""
+
+import itertools
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from primeowl.core.errors import SettingError
+from primeowl.files.home import RECORD_FILE, Home
+from primeowl.queue.journal import Journal
+from primeowl.queue.results import parse_result
+from primeowl.queue.worklines import parse_line
+from primeowl.system.locks import BusyError, exclusive, guarded
+from primeowl.system.stop import Stop
+from primeowl.work.assignment import Assignment, Result
+from primeowl.work.kinds import KINDS
+
+log = logging.getLogger(__name__)
+
+_KINDS = {kind.folder_prefix: kind for kind in KINDS}
+_NAME = re.compile(rf"({'|'.join(_KINDS)})([1-9][0-9]{{0,9}})(?:-[1-9][0-9]*)?")
+_PEERS_SAVES = ("p{}", "p{:07}", "q{}", "c{}", "t{}")  # of Prime95, Mlucas and CUDALucas
+
+
+def owner_of(home: Home) -> Assignment | None:
+    """None where the files do not say: another program made them, or primeowl 0.1.0."""
+    with suppress(SettingError):
+        if owner := parse_line(home.record.line):
+            return owner
+    line = Journal(home.path).read(sets_aside=False)
+    return parse_result(line).assignment if line else None
+
+
+def is_finished(home: Home, work: Assignment, earlier: Sequence[Result]) -> bool:
+    """Whether its files were only kept. For a folder without an owner, that is told by the `earlier` results."""
+    if home.record.is_done or owner_of(home) or not earlier:
+        return home.record.is_done
+    save = work.saves(home.path).peek()
+    return bool(save and (save.k + save.block >= work.iterations or any(result.is_prime for result in earlier)))
+
+
+class Homes:
+    """The tests' folders, as they are now. This takes no lock and changes no file."""
+
+    def __init__(self, folder: Path) -> None:
+        self.paths: dict[Assignment, list[Path]] = {}  # by kind and exponent alone
+        for path in sorted(folder.iterdir()):
+            if (name := _NAME.fullmatch(path.name)) and path.is_dir():
+                self.paths.setdefault(_KINDS[name[1]](int(name[2])), []).append(path)
+
+    def unfinished(self, work: Assignment, earlier: Sequence[Result] = ()) -> list[Home]:
+        """Of its kind and exponent."""
+        homes = map(Home, self.paths.get(type(work)(work.exponent), ()))
+        return [home for home in homes if not is_finished(home, work, earlier)]
+
+    def find(self, work: Assignment, earlier: Sequence[Result] = ()) -> Home | None:
+        """Its own; or else one of the same work before it gained or lost an ID; or else one without an owner."""
+        ranked = []
+        for home in self.unfinished(work, earlier):
+            if (owner := owner_of(home)) is None:
+                ranked.append((2, home))
+            elif owner.is_same(work):
+                ranked.append((0, home))
+            elif owner.same_work(work) and not Journal(home.path).is_recorded:
+                ranked.append((1, home))
+        return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
+
+
+@contextmanager
+def claim(folder: Path, work: Assignment, earlier: Sequence[Result], stop: Stop) -> Iterator[Home]:
+    """The assignment's folder, for this process alone. A BusyError if another is working in it."""
+    with ExitStack() as held:
+        with guarded(folder / "tests", stop):  # until the folder says whose it is
+            homes = Homes(folder)
+            found = homes.find(work, earlier)
+            if found and not found.is_vacant:
+                home = held.enter_context(hold(found.path))
+            else:
+                home = held.enter_context(hold(found.path) if found else _hold_vacant(folder, work))
+                home.update(is_done=False)
+                _name_other_saves(folder, work, homes.unfinished(work, earlier))
+            if not Journal(home.path).exists:
+                home.update(line=work.line)
+        yield home
+
+
+@contextmanager
+def hold(path: Path) -> Iterator[Home]:
+    """Keep other processes out. A folder with no work in it is removed afterwards."""
+    with exclusive(path):
+        home = Home(path)
+        try:
+            yield home
+        finally:
+            with suppress(OSError):
+                if home.record.line and home.is_vacant:
+                    home.forget()
+
+
+@contextmanager
+def hold_idle(folder: Path, work: Assignment, stop: Stop) -> Iterator[None]:
+    """Keep the assignment from starting, for a moment. A BusyError if it is running."""
+    with guarded(folder / "tests", stop), ExitStack() as held:
+        if home := Homes(folder).find(work):
+            held.enter_context(exclusive(home.path))
+        yield
+
+
+@contextmanager
+def _hold_vacant(folder: Path, work: Assignment) -> Iterator[Home]:
+    names = itertools.chain([work.folder_name], (f"{work.folder_name}-{number}" for number in itertools.count(2)))
+    with ExitStack() as held:
+        for path in (folder / name for name in names):
+            with suppress(BusyError):
+                if not path.exists() or (path.is_dir() and Home(path).is_vacant):
+                    home = held.enter_context(hold(path))
+                    break
+        yield home
+
+
+def _name_other_saves(folder: Path, work: Assignment, others: Sequence[Home]) -> None:
+    """For a test that starts from 0."""
+    for home in others:
+        if (save := work.saves(home.path).peek()) and (owner := owner_of(home)):
+            log.warning(
+                "%s has reached iteration %d for another assignment, %s. It is kept, and this one starts from 0. To go"
+                " on from there instead, stop, and delete both this test's folder and %s.",
+                *(home.path, save.k, owner.line, home.path / RECORD_FILE),
+            )
+    for name in sorted({pattern.format(work.exponent) for pattern in _PEERS_SAVES}):
+        if (folder / name).is_file():
+            log.warning("%s is another program's save, which primeowl cannot read. It is kept.", folder / name)

@@ -1,0 +1,187 @@
+"""What a kind of work provides. Nothing outside its own folder asks which kind an assignment is."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import gmpy2
+
+from primeowl.core.config import Config
+from primeowl.core.errors import SettingError
+from primeowl.core.model import ErrorCounts, Finish, ProofInfo
+from primeowl.files.home import Home
+from primeowl.files.saves import Saves
+from primeowl.runner.workspace import Workspace
+from primeowl.work.line import Line
+from primeowl.work.number import check_number, number_name
+
+log = logging.getLogger(__name__)
+
+
+class Kind(str):
+    """The name of a kind of work. `name` and `value` are those of a member of an enumeration."""
+
+    @property
+    def name(self) -> str:
+        return self.upper()
+
+    @property
+    def value(self) -> str:
+        return str(self)
+
+
+@dataclass(frozen=True)
+class Assignment(ABC):
+    """One piece of work on 2**exponent - 1. The fields that are compared say which work it is."""
+
+    exponent: int
+    aid: str | None = None  # PrimeNet's assignment ID, in upper case
+    factors: tuple[int, ...] = ()  # known factors
+    _: KW_ONLY
+    may_reserve: bool = field(default=True, compare=False, repr=False)  # False where the line says N/A
+
+    kind: ClassVar[Kind]
+    keywords: ClassVar[tuple[str, ...]]  # of its lines
+    worktype: ClassVar[str]  # in its results
+    folder_prefix: ClassVar[str]  # before the exponent, in the name of a test's folder
+    flag: ClassVar[str | None] = None  # that runs one from the command line
+    takes_factors: ClassVar[bool] = False
+    is_urgent: ClassVar[bool] = False  # goes first in its file, and does not count as a worker's supply
+    needs_id: ClassVar[bool] = False  # PrimeNet has no use for a result without one
+    is_careful: ClassVar[bool] = False  # no check catches every error, so it wants the engine's tighter size limit
+
+    # Lines
+
+    @classmethod
+    @abstractmethod
+    def parse(cls, line: Line) -> Self:
+        """Without its ID. A SettingError gives the reason why the fields are wrong."""
+
+    @property
+    @abstractmethod
+    def line(self) -> str:
+        """In a form that parse() and AutoPrimeNet both read."""
+
+    def checked(self) -> Self:
+        """The assignment itself, or a SettingError."""
+        if self.factors and not self.takes_factors:
+            raise SettingError("only a PRP test can use known factors")
+        check_number(self.exponent, self.factors)
+        return self
+
+    def same_work(self, other: "Assignment") -> bool:
+        """Whether both may name one assignment. Other programs re-spell a line, and may give it an ID mid-test."""
+        if (self.kind, self.exponent) != (other.kind, other.exponent):
+            return False
+        if self.aid and other.aid:
+            return self.aid == other.aid
+        first, second = (replace(work, aid=None, factors=tuple(sorted(work.factors))) for work in (self, other))
+        return first == second
+
+    def is_same(self, other: "Assignment") -> bool:
+        """Whether both surely do: they have one ID, or neither has any."""
+        return self.aid == other.aid and self.same_work(other)
+
+    @property
+    def number(self) -> str:
+        return number_name(self.exponent, self.factors)
+
+    @property
+    def folder_name(self) -> str:
+        return f"{self.folder_prefix}{self.exponent}"
+
+    @property
+    def label(self) -> str:
+        """Tells it from other assignments, in the name of a file."""
+        return f"{self.folder_name}-{self.aid or len(self.factors)}"
+
+    def spell(self, keyword: str, *fields: object) -> str:
+        start = [self.aid] if self.aid else [] if self.may_reserve else ["N/A"]
+        factors = ['"' + ",".join(map(str, self.factors)) + '"'] if self.factors else []
+        return f"{keyword}={','.join(map(str, (*start, *fields, *factors)))}"
+
+    # Work and its files
+
+    @property
+    @abstractmethod
+    def iterations(self) -> int: ...
+
+    @abstractmethod
+    def saves(self, folder: Path) -> Saves[Any]: ...
+
+    def missing_input(self, config: Config) -> str | None:
+        """Why it cannot start yet. This is asked of every line, so it reads no file."""
+        return None
+
+    @abstractmethod
+    def compute(self, space: Workspace, earlier: Sequence["Result"]) -> "Result | None":
+        """Go on from the files in the workspace; None if the run's iterations were used up first.
+
+        `earlier` are the recorded results of other assignments of this kind and exponent.
+        """
+
+    def disk_bytes(self, config: Config, home: Home) -> int:
+        """What it keeps besides its saves."""
+        return 0
+
+    def clean(self, config: Config, home: Home) -> None:
+        """Delete its files, once its result is recorded."""
+        self.saves(home.path).remove()
+
+    # Results
+
+    @classmethod
+    @abstractmethod
+    def read_result(cls, fields: Mapping[str, Any], **shared: Any) -> "Result":
+        """From the fields of a result line. `shared` are the arguments of Result that every kind has."""
+
+
+@dataclass(frozen=True)
+class Result(ABC):
+    """What a finished assignment reports."""
+
+    assignment: Assignment
+    is_prime: bool = False  # for PRP, probably prime
+    res64: str = ""
+    res2048: str = field(default="", repr=False)
+    shift: int = 0
+    errors: ErrorCounts = field(default_factory=ErrorCounts)
+    fft_type: str = ""
+    fft_length: int = 0
+    proof: ProofInfo | None = None
+
+    @property
+    @abstractmethod
+    def fields(self) -> dict[str, Any]:
+        """Those of its result line that depend on the kind."""
+
+    @property
+    @abstractmethod
+    def verdict(self) -> str:
+        """One sentence for the user."""
+
+    def publish(self, config: Config, home: Home) -> None:  # noqa: B027
+        """Put any file that goes with it where uploaders look. It can be done again without harm."""
+
+    def after(self, finish: Finish) -> Self:
+        """With what the loop knows of how it was computed."""
+        return replace(
+            self, shift=finish.shift, errors=finish.errors, fft_type=finish.fft_type, fft_length=finish.fft_length
+        )
+
+
+def introduce_test(work: Assignment, *, wants_pm1: bool) -> None:
+    """The first lines of a test of primality."""
+    exponent = work.exponent
+    log.info("%s test of %s", work.kind, work.number)
+    if not work.factors and not gmpy2.is_prime(exponent):
+        factor = next(n for n in range(2, exponent) if exponent % n == 0)
+        log.warning(
+            "%d is composite (%d x %d), so M%d cannot be prime; testing it as asked",
+            *(exponent, factor, exponent // factor, exponent),
+        )
+    if wants_pm1:
+        log.info("The assignment asks for P-1 factoring first, which primeowl does not do; going straight to the test")

@@ -1,0 +1,1 @@
+"""Certifying another volunteer's proof: squarings from the server's start value, reported as a hash."""

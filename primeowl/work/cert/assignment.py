@@ -1,0 +1,90 @@
+"""A Cert's line, course and result."""
+
+import hashlib
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from primeowl.core.config import Config
+from primeowl.core.errors import SettingError
+from primeowl.core.mersenne import packed
+from primeowl.engine.api import MAX_EXPONENT
+from primeowl.files.home import Home
+from primeowl.runner.workspace import Workspace
+from primeowl.work.assignment import Assignment, Kind, Result
+from primeowl.work.cert.saves import CertSaves
+from primeowl.work.cert.start import StartValue
+from primeowl.work.gerbicz.loop import GerbiczLoop
+from primeowl.work.line import Line, mersenne_exponent, whole
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class CertResult(Result):
+    sha3_hash: str = ""
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        errors = {"gerbicz": self.errors.gerbicz}
+        return {"sha3-hash": self.sha3_hash, "squarings": self.assignment.iterations, "errors": errors}
+
+    @property
+    def verdict(self) -> str:
+        return f"The Cert of {self.assignment.number} is done: hash {self.sha3_hash}."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cert(Assignment):
+    squarings: int = 0
+
+    kind = Kind("Cert")
+    keywords = ("Cert",)
+    worktype = "Cert"
+    folder_prefix = "cert-"
+    is_urgent = True  # it is short, and another volunteer's result waits for it
+    needs_id = True
+
+    @classmethod
+    def parse(cls, line: Line) -> Self:
+        if len(line.fields) != 5:
+            raise SettingError("expected Cert=[AID,]1,2,p,-1,squarings")
+        exponent = mersenne_exponent(line.fields)
+        if not 1 <= (squarings := whole(line.fields[4], "number of squarings")) <= MAX_EXPONENT:
+            raise SettingError(f"the number of squarings must be from 1 to {MAX_EXPONENT:,}")
+        return cls(exponent, factors=line.factors, squarings=squarings)
+
+    @property
+    def line(self) -> str:
+        return self.spell("Cert", 1, 2, self.exponent, -1, self.squarings)
+
+    @property
+    def iterations(self) -> int:
+        return self.squarings
+
+    def saves(self, folder: Path) -> CertSaves:
+        return CertSaves(folder, self.exponent, self.squarings)
+
+    def missing_input(self, config: Config) -> str | None:
+        return StartValue(config, self.exponent, self.aid).obstacle()
+
+    def compute(self, space: Workspace, earlier: Sequence[Result]) -> Result | None:
+        log.info("Cert of %s", self.number)
+        config, saves = space.session.config, self.saves(space.home.path)
+        start = StartValue(config, self.exponent, self.aid)
+        saves.start_from(start.take(), start.path.stat().st_mtime, config.block)
+        if not (finish := GerbiczLoop(space, saves).run()):
+            return None
+        digest = hashlib.sha3_256(packed(finish.residue, self.exponent)).digest()
+        return CertResult(self, sha3_hash=digest[::-1].hex()).after(finish)  # PrimeNet reads it as little-endian
+
+    def clean(self, config: Config, home: Home) -> None:
+        super().clean(config, home)
+        StartValue(config, self.exponent, self.aid).remove()
+
+    @classmethod
+    def read_result(cls, fields: Mapping[str, Any], **shared: Any) -> Result:
+        work = cls(int(fields["exponent"]), squarings=int(fields.get("squarings", 0)))
+        return CertResult(work, sha3_hash=str(fields["sha3-hash"]), **shared)

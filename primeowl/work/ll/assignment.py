@@ -1,0 +1,104 @@
+"""An LL test's line, course and result."""
+
+import logging
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from primeowl.core.errors import SettingError
+from primeowl.core.mersenne import res64
+from primeowl.files.text import quoted
+from primeowl.runner.workspace import Workspace
+from primeowl.work.assignment import Assignment, Kind, Result, introduce_test
+from primeowl.work.line import UNKNOWN_DEPTH, Line, factoring_depth, whole
+from primeowl.work.ll.loop import LucasLoop
+from primeowl.work.ll.saves import LucasSaves
+from primeowl.work.ll.sequence import shift_at
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class LlResult(Result):
+    @property
+    def fields(self) -> dict[str, Any]:
+        errors = {"Jacobi": self.errors.jacobi, "Roundoff": self.errors.roundoff}
+        return {"status": "P" if self.is_prime else "C", "res64": self.res64, "errors": errors}
+
+    @property
+    def verdict(self) -> str:
+        return f"{self.assignment.number} is {'prime!' if self.is_prime else f'composite: LL residue {self.res64}.'}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ll(Assignment):
+    depth: int = field(default=UNKNOWN_DEPTH, compare=False, repr=False)  # of trial factoring, in bits
+    wants_pm1: bool = field(default=False, compare=False, repr=False)
+    is_double_check: bool = field(default=False, compare=False, repr=False)
+
+    kind = Kind("LL")
+    keywords = ("Test", "DoubleCheck", "AdvancedTest")
+    worktype = "LL"
+    folder_prefix = "ll-"
+    flag = "-ll"
+    is_careful = True
+
+    @classmethod
+    def parse(cls, line: Line) -> Self:
+        if not 1 <= len(line.fields) <= 3:
+            raise SettingError("expected Test=[AID,]p[,tf[,pm1done]]")
+        exponent, depth, pm1_done = line.fields + [str(UNKNOWN_DEPTH), "1"][len(line.fields) - 1 :]
+        bits = factoring_depth(depth)
+        if pm1_done not in ("0", "1"):
+            raise SettingError(f"the P-1 field must be 0 or 1, not {quoted(pm1_done)}")
+        return cls(
+            whole(exponent, "exponent"),
+            factors=line.factors,
+            depth=bits,
+            wants_pm1=pm1_done == "0",
+            is_double_check=line.keyword == "DoubleCheck",
+        )
+
+    @property
+    def line(self) -> str:
+        keyword = "DoubleCheck" if self.is_double_check else "Test"
+        return self.spell(keyword, self.exponent, self.depth, int(not self.wants_pm1))
+
+    @property
+    def iterations(self) -> int:
+        return self.exponent - 2
+
+    def saves(self, folder: Path) -> LucasSaves:
+        return LucasSaves(folder, self.exponent, self.iterations)
+
+    def compute(self, space: Workspace, earlier: Sequence[Result]) -> Result | None:
+        introduce_test(self, wants_pm1=self.wants_pm1)
+        if self.exponent == 2:  # the test has no steps
+            return LlResult(self, is_prime=True, res64="0" * 16)
+        config, saves = space.session.config, self.saves(space.home.path)
+        saves.adopt_gpuowls(was_tested=bool(earlier))
+        loop = LucasLoop(space, saves, self._first_shift(config.shift, {result.shift for result in earlier}))
+        if not (finish := loop.run()):
+            return None
+        if finish.residue == 0 or not config.clean:
+            loop.save_last()
+        return LlResult(self, finish.residue == 0, f"{res64(finish.residue):016x}").after(finish)
+
+    @classmethod
+    def read_result(cls, fields: Mapping[str, Any], **shared: Any) -> Result:
+        return LlResult(cls(int(fields["exponent"])), **shared)
+
+    def _first_shift(self, asked: int | None, used: set[int]) -> int:
+        """A double check counts only if its last shift is none of those that were used."""
+        if asked is not None and not self.aid:
+            return asked
+        first = 1 + secrets.randbelow(self.exponent - 1) if asked is None else asked
+        candidates = (shift for shift in range(first, first + len(used) + 2) if shift % self.exponent or asked == 0)
+        shift = next(
+            (shift for shift in candidates if shift_at(self.iterations, shift, self.exponent) not in used), first
+        )
+        if asked not in (None, shift):
+            log.info("-shift %d is that of an earlier test of this exponent, so it gives way to %d", asked, shift)
+        return shift
