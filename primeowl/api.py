@@ -64,12 +64,12 @@ def open_engine(exponent: int, *, squarings: int = 10_000, options: EngineOption
 
 
 def engine_source(options: EngineOptions) -> EngineSource:
-    from primeowl.engine.select.ladder import (  # loads OpenCL, which help and usage errors do not need
-        Ladder,
-        check_options,
-    )
+    # These load OpenCL, which help and usage errors do not need.
+    from primeowl.engine.select.ladder import Ladder
+    from primeowl.engine.select.settings import check_options, note_ignored_keys
 
     check_options(options)
+    note_ignored_keys(options)
     return Ladder(options)
 
 

@@ -4,7 +4,6 @@ import logging
 import os
 import sys
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from pathlib import Path
 
 import gmpy2
@@ -128,7 +127,7 @@ def _serve(post: Post, request: Request, stop: Stop) -> bool:
     """Be one worker of a supervisor."""
     config, line = request.config, Lifeline()
     with stop.abruptly():
-        session = Session(config, api.engine_source(replace(request.engine, device=post.device)), stop)
+        session = Session(config, api.engine_source(post.narrow(request.engine)), stop)
     stop.on_poll = line.pulse
     numbers = (post.number, *post.adopted)
     with ExitStack() as held:

@@ -9,12 +9,12 @@ from primeowl.core.errors import SettingError
 from primeowl.device.choice import cards, named_card
 from primeowl.device.discover import Device, find_devices
 from primeowl.engine.api import EngineOptions
-from primeowl.engine.select.rungs import Job, offers
+from primeowl.engine.select.records import Records
+from primeowl.engine.select.rungs import Workload, offers
 from primeowl.engine.select.search import Search
 from primeowl.engine.select.settings import HOW_TO_GET_A_RUNTIME
-from primeowl.engine.select.verdicts import Verdicts
 
-_TRIAL = Job(exponent=1_257_787, squarings=0)
+_SAMPLE = Workload(exponent=1_257_787, squarings=0)
 
 
 def show(options: EngineOptions, devices: Sequence[Device] | None = None) -> bool:
@@ -45,7 +45,7 @@ def _describe(device: Device, best_view: Device) -> str:
         f"architecture {target.architecture or 'not reported'}",
         f"{target.compute_units} compute units",
         f"{target.memory_bytes / 2**30:.1f} GiB",
-        "FP64" if target.has_fp64 else "no FP64",
+        ("slow FP64" if target.has_slow_fp64 else "FP64") if target.has_fp64 else "no FP64",
     ]
     origin = [f"driver {device.driver}"]
     if device.pci:
@@ -58,16 +58,14 @@ def _describe(device: Device, best_view: Device) -> str:
 
 
 def _try_kernels(device: Device, options: EngineOptions) -> tuple[bool, str]:
-    options = replace(options, fft=None)  # the user's size is not meant for the trial's exponent
+    options = replace(options, fft=None)  # the user's size is not meant for the sample's exponent
     try:
-        rungs = offers([device], options, _TRIAL)
+        rungs = offers([device], options, _SAMPLE)
     except SettingError as refusal:
         return False, str(refusal)
     if not rungs:
         return False, "none of the allowed kernels suit it"
-    verdicts = Verdicts()
-    choice = next(Search(rungs, options, _TRIAL, verdicts).choices(), None)
-    if choice is None:
-        tried = (verdicts.get(device, plan) for plans in rungs.values() for plan in plans)
-        return False, "; ".join(dict.fromkeys(verdict.fault for verdict in tried if verdict))
-    return True, f"its {choice.rung.arithmetic} {choice.rung.path.value} kernels pass the known-answer test"
+    search = Search(rungs, options, _SAMPLE, Records(forgiving=True))
+    if choice := search.fastest():
+        return True, f"its {choice.rung.name} kernels pass the known-answer test"
+    return False, "; ".join(dict.fromkeys(search.failures().values()))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import click
 
-from primeowl.core.errors import DeviceError, DeviceHungError, SettingError
+from primeowl.core.errors import DeviceError, DeviceLostError, SettingError
 from primeowl.device.discover import find_devices
 from primeowl.engine.api import Engine, EngineOptions
 from primeowl.engine.select.known_answers import check_operations
@@ -56,7 +56,7 @@ def run(options: EngineOptions, cases: Sequence[Case] = CASES) -> bool:
         except SettingError as refusal:
             click.echo(f"{case.exponent:>10} skipped: {refusal}")
             continue
-        except DeviceHungError:
+        except DeviceLostError:
             raise
         except DeviceError as error:
             right, report = False, str(error)

@@ -1,5 +1,6 @@
 """-tune: time every plausible plan afresh, so that later runs take the fastest."""
 
+import math
 from collections.abc import Sequence
 
 import click
@@ -7,11 +8,11 @@ import click
 from primeowl.core.errors import DeviceError, SettingError
 from primeowl.device.discover import find_devices
 from primeowl.engine.api import EngineOptions
-from primeowl.engine.select.probe import Verdict
-from primeowl.engine.select.rungs import Job, Rung, offers, wide_plans
-from primeowl.engine.select.search import HOPELESS_RATIO, Search
+from primeowl.engine.select.probe import Trial
+from primeowl.engine.select.records import Records
+from primeowl.engine.select.rungs import Choice, Rung, Workload, offers, wide_plans
+from primeowl.engine.select.search import Search
 from primeowl.engine.select.settings import HOW_TO_GET_A_RUNTIME, allowed_devices, check_exponent
-from primeowl.engine.select.verdicts import Verdicts
 from primeowl.transform.plan import Plan
 
 # Double checks are handed out at 80M to 90M, and first tests at 140M to 170M.
@@ -25,43 +26,30 @@ def run(options: EngineOptions, exponents: Sequence[int]) -> None:
     if not devices:
         raise SettingError(f"There is no usable OpenCL device to tune. {HOW_TO_GET_A_RUNTIME}")
     click.echo(f"Tuning {devices[0]}. Later runs use what is found; stopping early keeps it.")
-    measured: dict[Plan, Verdict] = {}  # neighbouring exponents share plans
+    records = Records(forgiving=True)
+    tuned: dict[Rung, list[Plan]] = {}
     for exponent in exponents or ASSIGNED_EXPONENTS:
-        job = Job(exponent, squarings=exponent)
-        if rungs := offers(devices[:1], options, job):
-            _tune_job(rungs, options, job, measured)
-        else:
+        workload = Workload(exponent, squarings=exponent)
+        offered = {
+            rung: list(dict.fromkeys(plans + wide_plans(rung, options, workload)))
+            for rung, plans in offers(devices[:1], options, workload).items()
+        }
+        if not offered:
             click.echo(f"{exponent}: nothing to tune, since the kernels have no size for it")
+            continue
+        search = Search(offered, options, workload, records, on_trial=_show)
+        if offered != tuned:  # neighbouring exponents share plans
+            click.echo(f"{exponent}: timing the plans that have a chance")
+            search.tune(math.inf, afresh=True)
+            tuned = offered
+        if not (best := search.fastest()):
+            raise DeviceError(f"No plan for M{exponent} gives right answers. Update the driver and check the clocks.")
+        click.echo(f"{exponent}: the fastest is {best.plan.spec} ({best.rung.name}), {_speed(search.seconds(best))}")
 
 
-def _tune_job(rungs: dict[Rung, list[Plan]], options: EngineOptions, job: Job, measured: dict[Plan, Verdict]) -> None:
-    verdicts = Verdicts()
-    search = Search(rungs, options, job, verdicts)
-
-    def measure(rung: Rung, plans: Sequence[Plan]) -> None:
-        measured.update(search.measure(rung, [plan for plan in plans if plan not in measured]))
-
-    passed: list[Plan] = []
-    for rung in rungs:
-        if any(plan.arithmetic == rung.arithmetic for plan in passed):
-            continue  # the lower rungs are fallbacks, not rivals
-        plans = list(dict.fromkeys(rungs[rung] + wide_plans(rung, options, job)))
-        if passed:  # the other arithmetic has had its turn
-            measure(rung, plans[:1])
-            if measured[plans[0]].seconds >= HOPELESS_RATIO * min(measured[plan].seconds for plan in passed):
-                plans = plans[:1]
-        click.echo(f"{job.exponent}: timing the {rung.arithmetic} {rung.path.value} kernels; plans: {len(plans)}")
-        measure(rung, plans)
-        for plan in plans:
-            click.echo(f"  {plan.spec:<24} {measured[plan].fault or _speed(measured[plan])}")
-        passed += [plan for plan in plans if not measured[plan].fault]
-        if passed:  # the first is the one that a run starts from
-            verdicts.compare(rung.device, passed[0], measured)
-    if not passed:
-        raise DeviceError(f"No plan for M{job.exponent} gives right answers. Update the driver and check the clocks.")
-    best = min(passed, key=lambda plan: measured[plan].seconds)
-    click.echo(f"{job.exponent}: the fastest is {best.spec} ({best.arithmetic}), {_speed(measured[best])}")
+def _show(choice: Choice, trial: Trial) -> None:
+    click.echo(f"  {choice.plan.spec:<24} {trial.fault or _speed(trial.seconds)}")
 
 
-def _speed(verdict: Verdict) -> str:
-    return f"{verdict.seconds * 1e6:.1f} us/it"
+def _speed(seconds: float) -> str:
+    return f"{seconds * 1e6:.1f} us/it"

@@ -58,9 +58,9 @@ def _digest(key: str, content: bytes) -> bytes:
     return hashlib.sha256(key.encode() + content).digest()
 
 
-def _drop_oldest(shelf: Path) -> None:
+def _drop_oldest(entries_folder: Path) -> None:
     with suppress(OSError):  # another process may be pruning too
-        entries = list(shelf.iterdir())
+        entries = list(entries_folder.iterdir())
         if len(entries) > _ENTRIES_KEPT:
             for entry in sorted(entries, key=lambda entry: entry.stat().st_mtime)[:-_ENTRIES_KEPT]:
                 entry.unlink()

@@ -4,6 +4,7 @@ import functools
 import logging
 import os
 import re
+import threading
 from dataclasses import dataclass, field
 
 import pyopencl as cl
@@ -14,6 +15,11 @@ from primeowl.transform.target import Target
 log = logging.getLogger(__name__)
 
 NVIDIA, AMD, INTEL = 0x10DE, 0x1002, 0x8086  # PCI vendor ids
+
+# The GPUs whose FP64 has a quarter of FP32's rate or more, by architecture or name. No driver tells. An unknown one
+# counts as slow: that mistake costs a factor of about two until tuning mends it, and the other a factor of ten.
+_FAST_FP64 = re.compile(r"\b(sm_(37|60|70|80|90|100)|gfx9(06|08|0a|4.|50)|vega20|Data Center GPU Max)\b")
+_discovering = threading.Lock()  # the loader's variables are set for the moment, in the whole process
 
 
 @dataclass(frozen=True)
@@ -49,7 +55,8 @@ class Device:
 
 def find_devices() -> list[Device]:
     """Every device of every driver, GPUs first, numbered alike at every start."""
-    return list(_devices())
+    with _discovering:
+        return list(_devices())
 
 
 @functools.cache
@@ -107,6 +114,7 @@ def _target(handle: cl.Device) -> Target:
         max_buffer_bytes=handle.max_mem_alloc_size,
         has_fp64="cl_khr_fp64" in extensions,
         vector_doubles=max(1, handle.native_vector_width_double),
+        has_slow_fp64=_is_gpu(handle) and not _FAST_FP64.search(f"{architecture} {handle.name}"),
     )
 
 

@@ -22,6 +22,17 @@ class BuildError(DeviceError):
         self.log = log
 
 
+class NoAccessError(DeviceError):
+    """The driver gives this process no context."""
+
+
+def require_access(device: Device) -> None:
+    try:
+        cl.Context([device.handle])
+    except cl.Error as error:
+        raise NoAccessError(f"its driver refuses a context, as when another process holds it ({error})") from error
+
+
 def program_key(device: Device, source: str, options: Sequence[str]) -> str:
     return cache.key_of(device.fingerprint, _option_text(device, options), source)
 

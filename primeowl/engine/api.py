@@ -8,6 +8,7 @@ from gmpy2 import mpz, xmpz
 Reg = NewType("Reg", int)
 
 MAX_EXPONENT = 1_250_000_000
+ARITHMETIC_CHOICES = ("auto", "fp64", "nofp64", "int")  # any; with doubles; without; with no floating point at all
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class EngineOptions:
     device: int | None = None
     pci: str | None = None
     uid: str | None = None
-    arithmetic: str = "auto"  # or "fp64", "int"
+    arithmetic: str = "auto"  # of ARITHMETIC_CHOICES
     fft: str | None = None  # as typed after -fft
     fft_is_standing: bool = False  # from config.txt, so it gives way to an exponent that it does not suit
     use: dict[str, str] = field(default_factory=dict)  # -use KEY[=VALUE], keys in upper case
@@ -28,12 +29,14 @@ class EngineOptions:
 class EngineInfo:
     """What logs and results say about an engine."""
 
-    arithmetic: str  # "FP64", "M31+M61" or "GMP"
+    arithmetic: str  # as results name it: "FP64", "M31+M61", "GMP"
     words: int  # transform length; 0 without a transform
     plan: str  # one word that -fft accepts
     device: str
     driver: str
     is_gpu: bool
+    # If it stands in for something far faster that failed: the time.monotonic() from which open() tries that again.
+    retry_at: float | None = field(default=None, compare=False)
 
 
 class Engine(Protocol):
@@ -86,6 +89,7 @@ class EngineSource(Protocol):
         """An engine for about `squarings` more squarings, of at least `min_words` words.
 
         `careful` asks for the tighter size limit of a test that has no Gerbicz check.
+        Raises DeviceLostError where only a new process can use the device.
         """
 
     def demote(self, engine: Engine, reason: str) -> bool:

@@ -40,6 +40,10 @@ class Walker(Protocol):
 W = TypeVar("W", bound=Walker)
 
 
+class _StopgapExpired(Exception):
+    """Ends an attempt just after a check, so that the next may get a better engine."""
+
+
 class Loop(ABC, Generic[S, W]):
     pacer: Pacer
     good: S  # where a rollback goes
@@ -115,6 +119,8 @@ class Loop(ABC, Generic[S, W]):
                         finish = self._attempt()
                         self.flush()
                         return finish
+                    except _StopgapExpired:
+                        continue
                     except DeviceLostError:
                         raise
                     except (CheckError, DeviceError) as failure:
@@ -249,6 +255,9 @@ class Loop(ABC, Generic[S, W]):
         if self.schedule.take_status_turn():
             self._write_status(walker.k)
         savable_k = self.savable_k(walker)
+        if savable_k > self.good.k and self.rig.is_due_for_another_try:
+            self.check(self.snapshot(walker), wait=True)
+            raise _StopgapExpired
         if savable_k > self.good.k and (savable_k >= self.check_at or self.schedule.check_due(self.check_gap())):
             self.check_at = math.inf
             self.check(self.snapshot(walker), wait=savable_k >= self.injected_at)

@@ -1,11 +1,12 @@
 """The engine of one test, and what is done about its failures: retry, then a larger size, then a humbler engine."""
 
 import logging
+import time
 from collections.abc import Callable
 from types import TracebackType
 from typing import Self, TypeVar
 
-from primeowl.core.errors import DeviceError, DeviceHungError, SettingError
+from primeowl.core.errors import DeviceError, DeviceLostError, SettingError
 from primeowl.runner.failure import CheckError
 from primeowl.runner.pacer import Pacer
 from primeowl.runner.session import Session
@@ -32,12 +33,19 @@ class Rig:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, trace: TracebackType | None) -> None:
-        if not isinstance(error, DeviceHungError):
+        if not isinstance(error, DeviceLostError):
             self._close()
+
+    @property
+    def is_due_for_another_try(self) -> bool:
+        """The engine is a stopgap, and the next pacer() may find what it stands in for working again."""
+        retry_at = self._pacer.engine.info.retry_at if self._pacer else None
+        return retry_at is not None and time.monotonic() >= retry_at
 
     def pacer(self, squarings: int) -> Pacer:
         """An engine for about that many squarings. No register may be held from an earlier call."""
-        if squarings > _REOPEN_FACTOR * self._opened_for:  # the best engine for a short job can be a slow one
+        # The best engine for a few squarings can be a slow one.
+        if squarings > _REOPEN_FACTOR * self._opened_for or self.is_due_for_another_try:
             self._close()
         while self._pacer is None:
             try:
@@ -58,7 +66,7 @@ class Rig:
 
     def failed(self, failure: CheckError | DeviceError) -> None:
         """Prepare the next attempt, or raise DeviceError if none is worth making."""
-        if self._pacer is None or isinstance(failure, DeviceHungError):
+        if self._pacer is None or isinstance(failure, DeviceLostError):
             raise failure
         engine = self._pacer.engine
         self.streak += 1
@@ -99,7 +107,7 @@ class Rig:
         if pacer is not None:
             try:
                 pacer.engine.close()
-            except DeviceHungError:
+            except DeviceLostError:
                 raise
             except DeviceError as error:
                 log.debug("Closing the engine failed: %s", error)

@@ -12,7 +12,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import IO, Any
 
@@ -37,6 +37,7 @@ class Child:
         on_message: Callable[[Any], None],
         on_line: Callable[[bytes], None],
         saves: bool = False,
+        variables: Mapping[str, str] = {},
     ) -> None:
         self.ended = threading.Event()
         self._outgoing: queue.SimpleQueue[bytes] = queue.SimpleQueue()
@@ -46,7 +47,7 @@ class Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=None if saves else subprocess.STDOUT,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},  # the very package that runs here
+            env={**os.environ, **variables, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},  # this very package
         )
         self.pid = self._process.pid
         threading.Thread(target=self._write, args=(self._process.stdin,), daemon=True).start()

@@ -19,7 +19,7 @@ if sys.platform == "win32":
 
         def start(self, command: list[str], **options: Any) -> subprocess.Popen[bytes]:
             # With a hidden console of its own, it gets neither Ctrl-C nor Ctrl-Break.
-            process = subprocess.Popen(command, creationflags=subprocess.CREATE_NO_WINDOW, **options)
+            process = subprocess.Popen(command, **{"creationflags": subprocess.CREATE_NO_WINDOW} | options)
             self._job = ctypes.c_void_p(_kernel32.CreateJobObjectW(None, None))
             limits = (ctypes.c_uint32 * 36)()  # a JOBOBJECT_EXTENDED_LIMIT_INFORMATION, whose flags follow two times
             limits[4] = _KILL_ON_JOB_CLOSE
@@ -35,6 +35,12 @@ if sys.platform == "win32":
 
     def hold() -> None:
         """The child's part. The job needs none."""
+
+    def run_in_console(command: list[str], env: dict[str, str]) -> int:
+        """Stand by while a child has this process's console and signals."""
+        for number in (signal.SIGINT, signal.SIGBREAK):
+            signal.signal(number, lambda *_: None)
+        return Tether().start(command, env=env, creationflags=0).wait()
 
 else:
     import fcntl

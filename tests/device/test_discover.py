@@ -104,5 +104,26 @@ def test_an_amd_card_gets_its_vendor_path_only_from_its_vendors_driver():
     assert discover._describe(gpu_handle("AMD Radeon VII (radeonsi, gfx906)", ""), 0).target.vendor == "other"
 
 
+@pytest.mark.parametrize(
+    ("name", "capability", "is_slow"),
+    [
+        ("NVIDIA GeForce RTX 4090", 89, True),
+        ("NVIDIA GeForce GTX 1080", 61, True),
+        ("NVIDIA A100", 80, False),
+        ("NVIDIA H100", 90, False),
+        ("gfx1100", 0, True),
+        ("gfx900:xnack-", 0, True),
+        ("gfx90a:sramecc+:xnack-", 0, False),
+        ("AMD Radeon VII (radeonsi, vega20, LLVM 19.1.7)", 0, False),
+        ("Intel(R) Arc(TM) B580 Graphics", 0, True),
+        ("Intel(R) Data Center GPU Max 1550", 0, False),
+    ],
+)
+def test_slow_fp64_is_told_from_the_description(name, capability, is_slow):
+    facts = {"compute_capability_major_nv": capability // 10, "compute_capability_minor_nv": capability % 10}
+    handle = gpu_handle(name, "cl_khr_fp64" + " cl_nv_device_attribute_query" * bool(capability), **facts)
+    assert discover._target(handle).has_slow_fp64 == is_slow
+
+
 def test_a_driver_older_than_the_kernels_is_named_as_the_problem():
     assert "OpenCL C 1.1" in discover._describe(gpu_handle("Tahiti", "", opencl_c_version="OpenCL C 1.1 "), 0).problem

@@ -1,20 +1,22 @@
-"""Fixtures for tests that send real probes down the ladder."""
+"""Fixtures for the ladder's tests."""
 
 import json
-import uuid
 from pathlib import Path
 
 import pytest
 
-from primeowl.engine.select import search, verdicts
+from primeowl.engine.select import search
+from tests.engine.simulation import Machine, forget_records
 
 
 @pytest.fixture(autouse=True)
-def no_verdicts(monkeypatch):
-    """Verdicts of this test's own. Binaries stay shared."""
-    monkeypatch.setattr(verdicts, "_VERDICTS", f"verdicts-{uuid.uuid4()}")
-    monkeypatch.setattr(verdicts, "_COMPARISONS", f"comparisons-{uuid.uuid4()}")
-    monkeypatch.setattr(search, "_CUT_SHORT", f"tunings-{uuid.uuid4()}")
+def no_records(monkeypatch):
+    forget_records(monkeypatch)
+
+
+@pytest.fixture
+def machine(monkeypatch):
+    return Machine(monkeypatch)
 
 
 @pytest.fixture
@@ -26,12 +28,12 @@ def sabotage(monkeypatch):
 
 @pytest.fixture
 def probed(monkeypatch):
-    """The plans that have been sent to children."""
+    """The plans that have been sent to real children."""
     plans, real_probe = [], search.probe
 
-    def probe(device, wave, exponent, deadline):
+    def probe(device, wave, exponent):
         plans.extend(wave)
-        return real_probe(device, wave, exponent, deadline)
+        return real_probe(device, wave, exponent)
 
     monkeypatch.setattr(search, "probe", probe)
     return plans

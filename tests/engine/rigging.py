@@ -5,7 +5,6 @@ from dataclasses import replace
 import gmpy2
 
 EXPONENT = 216_091
-LONG_JOB = 10**12  # squarings: long enough to be tuned at any speed
 
 
 def posing(device, **target):

@@ -47,8 +47,8 @@ class Peer:
         """Run it in an empty folder, with the settings that lie beside it. Its exit status tells nothing."""
         command = [str(self._binary), "-prp", str(exponent), "-iters", str(PEER_ITERATIONS), "-block", "200"]
         if device:
-            same_driver = [other for other in find_devices() if other.driver == device.driver]
-            command += ["-device", str(same_driver.index(device))]
+            same_driver = [other.number for other in find_devices() if other.driver == device.driver]
+            command += ["-device", str(same_driver.index(device.number))]
         try:
             with tempfile.TemporaryDirectory(prefix="primeowl-peer-") as folder, loader_variables() as variables:
                 for name in _SETTINGS_FILES:

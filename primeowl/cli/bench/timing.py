@@ -35,6 +35,7 @@ class Timing:
 
     def data(self) -> dict[str, object]:
         data = {"exponent": self.exponent, "us_per_it": round(self.microseconds, 3), **asdict(self.engine)}
+        del data["retry_at"]
         if self.peer and self.peer.fault:
             data["peer"] = {"error": self.peer.fault}
         elif self.peer:

@@ -1,19 +1,18 @@
-"""What a supervisor and a worker say to each other: a post on the command line, and then two pipes."""
+"""What a supervisor and a worker say to each other: a post on the command line, and then signs of life."""
 
 import json
-import os
 import signal
-import sys
 import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from primeowl.core.errors import SettingError
+from primeowl.engine.api import EngineOptions
+from primeowl.system.children import Parent
 
-# Lines on the worker's standard output, among those of its log.
-PULSE, FINISHED = b"@pulse\n", b"@finished\n"
+PULSE, FINISHED = "pulse", "finished"  # the worker's messages
 _PULSE_SECONDS = 0.25
 
 
@@ -23,6 +22,10 @@ class Post:
     device: int | None = None
     adopted: Sequence[int] = ()  # workers of an earlier, larger run, whose files this one empties
     waits: bool = False  # for more work, when there is none
+    pci: str | None = None  # of the device, whose number would pass to the next one if it fell off the bus
+
+    def narrow(self, options: EngineOptions) -> EngineOptions:
+        return replace(options, device=self.device, pci=self.pci or options.pci)
 
     def __str__(self) -> str:
         return json.dumps(asdict(self))
@@ -40,25 +43,19 @@ class Lifeline:
 
     def __init__(self) -> None:
         self._pulsed_at = 0.0
+        self._supervisor = Parent(saves=True)
         threading.Thread(target=self._await_end, name="lifeline", daemon=True).start()
 
     def say_finished(self) -> None:
-        self._say(FINISHED)
+        self._supervisor.send(FINISHED)
 
     def pulse(self) -> None:
         """For the thread that does the work, so that a hang silences it."""
         if time.monotonic() - self._pulsed_at >= _PULSE_SECONDS:
             self._pulsed_at = time.monotonic()
-            self._say(PULSE)
+            self._supervisor.send(PULSE)
 
-    @staticmethod
-    def _say(line: bytes) -> None:
-        with suppress(OSError):
-            os.write(sys.stdout.fileno(), line)
-
-    @staticmethod
-    def _await_end() -> None:
-        with suppress(OSError):
-            while os.read(sys.stdin.fileno(), 1):
-                pass
+    def _await_end(self) -> None:
+        with suppress(EOFError, OSError):
+            self._supervisor.receive()
         signal.raise_signal(signal.SIGTERM)

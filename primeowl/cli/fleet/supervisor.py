@@ -1,47 +1,41 @@
 """Keeps a process running for each worker."""
 
 import logging
-import os
-import subprocess
 import sys
-import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from typing import IO
 
-from primeowl.cli.fleet.post import FINISHED, PULSE, Post
+from primeowl.cli.fleet.post import FINISHED, Post
 from primeowl.core.config import Config
-from primeowl.core.errors import BAD_INPUT, PrimeowlError
+from primeowl.core.errors import BAD_INPUT, HUNG, PrimeowlError
 from primeowl.device.waiting import Stopwatch
+from primeowl.system import console, restart
+from primeowl.system.children import Child
+from primeowl.system.notices import NOTICE
 from primeowl.system.stop import Stop
 
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.1
-_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 300.0
-_HEALTHY_SECONDS = 600.0  # a life this long forgives the failures before it
-_MOST_FAILURES = 10  # in a row, for a run that is meant to end
 _SAVE_SECONDS = 20.0  # a worker stops within 5, unless the disk is slow
-
-_screen = threading.Lock()
 
 
 class _Process:
     """One life of a worker. Its log lines go to the screen, marked with its number."""
 
-    def __init__(self, post: Post, arguments: Sequence[str]) -> None:
+    def __init__(self, post: Post, arguments: Sequence[str], failures: int) -> None:
         self.has_finished = False
         self.started_at = self.heard_at = time.monotonic()
+        self._number = post.number
         self._silence: Stopwatch | None = None
-        self.popen = subprocess.Popen(
-            [sys.executable, "-P", "-m", "primeowl", *arguments, "-asWorker", str(post)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},  # the very package that is running here
+        self.child = Child(
+            "primeowl",
+            [*arguments, "-asWorker", str(post)],
+            on_message=self._hear,
+            on_line=self._show,
+            saves=True,
+            variables={restart.VARIABLE: str(failures)} if failures else {},
         )
-        self._reader = threading.Thread(target=self._read, args=(post.number, self.popen.stdout), daemon=True)
-        self._reader.start()
 
     def is_hung(self, limit: float) -> bool:
         """A suspended machine does not count, and starting up has the usual limit whatever this one is."""
@@ -49,27 +43,12 @@ class _Process:
             return time.monotonic() - self.started_at > max(limit, Config.hang_seconds)
         return self._silence.read() > limit
 
-    def ask_to_stop(self) -> None:
-        if self.popen.stdin:
-            self.popen.stdin.close()
+    def _hear(self, message: str) -> None:
+        self.heard_at, self._silence = time.monotonic(), Stopwatch()
+        self.has_finished |= message == FINISHED
 
-    def reap(self, seconds: float) -> int | None:
-        """The exit code, if it exits in that time."""
-        with suppress(subprocess.TimeoutExpired):
-            self.popen.wait(max(0.0, seconds))
-            self.ask_to_stop()
-            self._reader.join(_SAVE_SECONDS)
-        return self.popen.returncode
-
-    def _read(self, number: int, output: IO[bytes]) -> None:
-        with output:
-            for line in output:
-                if line.endswith(PULSE):
-                    self.heard_at, self._silence = time.monotonic(), Stopwatch()
-                self.has_finished |= line.endswith(FINISHED)
-                if text := line.removesuffix(PULSE).removesuffix(FINISHED).rstrip():
-                    with _screen, suppress(OSError):  # a closed terminal must not stop a test
-                        os.write(sys.stdout.fileno(), b"[%d] %b\n" % (number, text))
+    def _show(self, line: bytes) -> None:
+        console.OUT.write(f"[{self._number}] {line.decode(sys.stdout.encoding, 'replace')}\n")
 
 
 class _Worker:
@@ -77,7 +56,7 @@ class _Worker:
         self.process: _Process | None = None
         self.succeeded: bool | None = None  # None while it has more to do
         self._post, self._arguments, self._hang_seconds = post, arguments, hang_seconds
-        self._failures = 0
+        self._backoff = restart.Backoff()
         self._start_at = 0.0
         self._was_killed = False
 
@@ -85,41 +64,42 @@ class _Worker:
         if self.process is None:
             if self.succeeded is None and time.monotonic() >= self._start_at:
                 self._start()
-        elif (status := self.process.reap(0)) is not None:
+        elif (status := self.process.child.wait(0)) is not None:
             process, self.process = self.process, None
             self._ended(process, status)
         elif not self._was_killed and self.process.is_hung(self._hang_seconds):
             log.warning("Worker %d has been silent for %.0f s, and is killed", self._post.number, self._hang_seconds)
             self._was_killed = True
-            self.process.popen.kill()
+            self.process.child.kill()
 
     def _start(self) -> None:
         try:
-            self.process, self._was_killed = _Process(self._post, self._arguments), False
+            self.process, self._was_killed = _Process(self._post, self._arguments, self._backoff.failures), False
         except OSError as error:
-            self._failed(f"cannot be started ({error})")
+            self._failed(f"cannot be started ({error})", life_seconds=0.0)
         else:
-            log.info("Worker %d is process %d", self._post.number, self.process.popen.pid)
+            log.info("Worker %d is process %d", self._post.number, self.process.child.pid)
 
     def _ended(self, process: _Process, status: int) -> None:
+        number = self._post.number
         if process.has_finished:
             self.succeeded = status <= 0  # a kill after its last word changes nothing
-        elif status == BAD_INPUT:  # which no restart can cure
-            log.warning("Worker %d cannot run with these settings or files", self._post.number)
+        elif status == BAD_INPUT and not self._backoff.failures:  # later, it may be a device that is being reset
+            log.warning("Worker %d cannot run with these settings or files", number, extra=NOTICE)
             self.succeeded = False
         else:
-            if process.heard_at - process.started_at > _HEALTHY_SECONDS:
-                self._failures = 0
-            self._failed(f"was ended by signal {-status}" if status < 0 else f"exited with code {status}")
+            if status == HUNG:
+                log.warning("Worker %d has lost its device", number, extra=NOTICE)
+            self._failed(f"ended ({process.child.how_it_ended()})", process.heard_at - process.started_at)
 
-    def _failed(self, how: str) -> None:
-        pause = min(_LONGEST_PAUSE_SECONDS, _FIRST_PAUSE_SECONDS * 2 ** min(self._failures, _MOST_FAILURES))
-        self._failures += 1
-        if self._failures >= _MOST_FAILURES and not self._post.waits:
-            log.warning("Worker %d %s, and keeps failing. Its work stays in its file.", self._post.number, how)
+    def _failed(self, how: str, life_seconds: float) -> None:
+        number, pause = self._post.number, self._backoff.failed(life_seconds)
+        if self._backoff.is_hopeless:
+            log.warning("Worker %d %s, and keeps failing. Its work stays in its file.", number, how, extra=NOTICE)
+        if self._backoff.is_hopeless and not self._post.waits:
             self.succeeded = False
         else:
-            log.warning("Worker %d %s; it restarts from its save in %g s", self._post.number, how, pause)
+            log.warning("Worker %d %s; it restarts from its save in %g s", number, how, pause)
             self._start_at = time.monotonic() + pause
 
 
@@ -137,20 +117,19 @@ def supervise(
                     worker.tend()
                 on_tick()
         finally:
-            all_saved = _stop_all([worker.process for worker in workers if worker.process])
+            all_saved = _stop_all([worker.process.child for worker in workers if worker.process])
             if stop.requested and not all_saved:
                 raise PrimeowlError("a worker could not save as it stopped; its log says why")
     return all(worker.succeeded for worker in workers)
 
 
-def _stop_all(processes: Sequence[_Process]) -> bool:
-    for process in processes:
-        process.ask_to_stop()
+def _stop_all(children: Sequence[Child]) -> bool:
+    for child in children:
+        child.close_input()
     end = time.monotonic() + _SAVE_SECONDS
-    statuses = [process.reap(end - time.monotonic()) for process in processes]
-    for process, status in zip(processes, statuses, strict=True):
+    statuses = [child.wait(end - time.monotonic()) for child in children]
+    for child, status in zip(children, statuses, strict=True):
         if status is None:
-            log.warning("Process %d does not stop, and is killed. Its last save stands.", process.popen.pid)
-            process.popen.kill()
-            process.reap(_SAVE_SECONDS)
+            log.warning("Process %d does not stop, and is killed. Its last save stands.", child.pid)
+            child.kill()
     return not any(status and status > 0 for status in statuses)

@@ -1,5 +1,6 @@
 """A run with a supervisor: which workers it has, and the PrimeNet client beside them."""
 
+import itertools
 import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -72,14 +73,16 @@ def choose_devices(options: EngineOptions, listed: Sequence[int] | None) -> Sequ
         log.warning("-device all finds no GPU, so the CPU does the work. `primeowl -devices` lists what there is.")
         devices = [None]
     for device in devices:
-        check_options(replace(options, device=device, use={}))  # each worker comments on -use
+        check_options(replace(options, device=device))
     return devices
 
 
 def assign_posts(config: Config, devices: Sequence[int | None], *, waits: bool) -> list[Post]:
     count = len(devices) * (config.workers or 1)
     beyond = [number for number in workers_with_files(config.folder) if number is not None and number >= count]
+    listed = [] if devices == [None] else find_devices()
+    addresses: dict[int | None, str] = {device.number: device.pci for device in listed if device.pci}
     return [
-        Post(number, devices[number % len(devices)], [other for other in beyond if other % count == number], waits)
-        for number in range(count)
+        Post(number, device, [other for other in beyond if other % count == number], waits, addresses.get(device))
+        for number, device in zip(range(count), itertools.cycle(devices))
     ]

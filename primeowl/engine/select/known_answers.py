@@ -31,6 +31,14 @@ def residue_of(fraction: Fraction, exponent: int, shift: int = 0) -> mpz:
     return gmpy2.divexact(numerator + (multiple << exponent) - multiple, denominator) % modulus
 
 
+def check_alive(engine: Engine) -> None:
+    """A lost context may take every call until something is read back."""
+    reg = engine.new(1)
+    if engine.res64(reg) != 1:
+        raise WrongAnswerError("writing and reading")
+    engine.free(reg)
+
+
 def check_operations(engine: Engine) -> None:
     """Raise WrongAnswerError unless every operation is right."""
     exponent = engine.exponent

@@ -1,32 +1,32 @@
 """Open the best engine that can be trusted: down one device's rungs, then the next device's, and last gmpy2."""
 
 import functools
+import gc
+import itertools
 import logging
 import math
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from primeowl.core.errors import DeviceError, DeviceHungError, SettingError
+from primeowl.core.errors import DeviceError, DeviceLostError, SettingError
+from primeowl.device import presence
 from primeowl.device.discover import Device, find_devices
 from primeowl.engine.api import Engine, EngineInfo, EngineOptions
 from primeowl.engine.gmp import GmpEngine
 from primeowl.engine.opencl import OpenCLEngine
-from primeowl.engine.select.known_answers import time_squaring
-from primeowl.engine.select.rungs import Job, Rung, offers
-from primeowl.engine.select.search import Choice, Search
-from primeowl.engine.select.settings import (
-    HOW_TO_GET_A_RUNTIME,
-    allowed_devices,
-    check_exponent,
-    check_options,
-    demands_kernels,
-)
-from primeowl.engine.select.verdicts import Verdicts
+from primeowl.engine.select.known_answers import check_alive, time_squaring
+from primeowl.engine.select.records import Records
+from primeowl.engine.select.rungs import Choice, Rung, Workload, offers
+from primeowl.engine.select.search import Search
+from primeowl.engine.select.settings import HOW_TO_GET_A_RUNTIME, allowed_devices, check_exponent, demands_kernels
+from primeowl.system.notices import NOTICE
+from primeowl.system.restart import has_restarted
 from primeowl.transform.plan import Plan
 
-__all__ = ["Ladder", "check_options"]
-
 log = logging.getLogger(__name__)
+
+FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 600.0, 6 * 3600.0
 
 _KERNEL_START_SECONDS = 3.0  # a first build and probe take at least this
 _GMP_REFERENCE = (77_936_867, 0.316)  # an exponent, and gmpy2's seconds per squaring on a Zen 5 core
@@ -36,90 +36,108 @@ _GMP_MARGIN = 1.5  # the two timings are brief, and may have met different loads
 
 
 class Ladder:
-    """An EngineSource. `devices` stands in for those of this machine."""
+    """An EngineSource. `devices` stands in for those of this machine.
+
+    An engine that is far slower than one that failed is only a stopgap: it carries a time at which to open again,
+    and every failure is then forgiven. The pause doubles each time.
+    """
 
     def __init__(self, options: EngineOptions, devices: Sequence[Device] | None = None) -> None:
         self._options = options
         self._given_devices = devices
-        self._verdicts = Verdicts()
-        self._demoted: set[Rung] = set()
-        self._opened: dict[EngineInfo, tuple[Job, Choice]] = {}
+        self._records = Records()
+        self._opened: dict[EngineInfo, tuple[Workload, Choice]] = {}
+        self._last_used: dict[Device, Choice] = {}
+        self._retry_at, self._retry_pause = math.inf, FIRST_RETRY_SECONDS
         self._said: set[str] = set()
 
     def open(self, exponent: int, *, squarings: int, careful: bool = False, min_words: int = 0) -> Engine:
         check_exponent(exponent)
         if self._options == EngineOptions() and squarings * _gmp_estimate(exponent) < _KERNEL_START_SECONDS:
             return _open_gmp(exponent, "the job is shorter than starting a GPU")
-        job, offered = self._offers(Job(exponent, squarings, careful, min_words))
-        if min_words and not offered:
-            raise SettingError(f"The kernels have no size of {min_words} words or more for M{exponent}.")
-        for device in self._devices:
-            rungs = {rung: offered[rung] for rung in offered if rung.device == device and rung not in self._demoted}
-            if not rungs:
-                continue
+        gc.collect()  # in exclusive-process mode, a context that a failure's traceback still holds shuts out the next
+        if time.monotonic() >= self._retry_at:
+            self._forgive(careful=careful)
+        workload, offered = self._offers(Workload(exponent, squarings, careful, min_words))
+        a_gpu_failed = self._a_gpu_is_missing()
+        for device, rungs in itertools.groupby(offered, key=lambda rung: rung.device):
             if not device.target.is_gpu:
-                self._leave_gpus(offered)
-            for choice in Search(rungs, self._options, job, self._verdicts).choices():
-                if self._gmp_is_faster(job, choice):
-                    return _open_gmp(exponent, f"at this size it is faster than {device}")
-                if engine := self._open_kernels(job, choice):
-                    self._keep_failures(device)
-                    return engine
-        if offered and demands_kernels(self._options):
-            raise DeviceError(
-                f"No kernels give right answers for M{exponent} on {self._devices[0]}. Update its driver and check its"
-                " clocks, or leave out -device, -pci, -uid, -fft and -arith so that primeowl can try other ways."
-            )
-        self._leave_gpus(offered)
-        if not self._devices:
-            self._say_once(f"No usable OpenCL device, so this will be very slow. {HOW_TO_GET_A_RUNTIME}")
-            return _open_gmp(exponent, "there is no device")
-        return _open_gmp(exponent, "no OpenCL device works" if offered else "the kernels have no size for this job")
+                self._say_if_leaving_gpus(offered)
+            search = Search({rung: offered[rung] for rung in rungs}, self._options, workload, self._records)
+            while choice := self._best(search, device):
+                if self._gmp_is_faster(workload, device, search.seconds(choice)):
+                    engine = _open_gmp(exponent, f"at this size it is faster than {device}")
+                elif kernels := self._open_kernels(workload, choice, search):
+                    engine = kernels
+                else:
+                    continue
+                if a_gpu_failed or search.is_far_slower(choice):
+                    return self._as_stopgap(engine)
+                self._records.keep_failures({plan for plans in offered.values() for plan in plans})
+                return engine
+            a_gpu_failed |= device.target.is_gpu
+        return self._last_resort(exponent, offered)
 
     def demote(self, engine: Engine, reason: str) -> bool:
         if engine.info not in self._opened:
             return False
-        job, choice = self._opened[engine.info]
-        self._set_aside(choice, reason)
+        workload, choice = self._opened[engine.info]
+        self._records.demote(choice, reason)
+        self._say_unusable(f"the {choice.rung}", reason)
         if not demands_kernels(self._options):
             return True
-        offered = offers(self._devices, self._options, job)
-        verdicts = (self._verdicts.get(rung.device, offered[rung][0]) for rung in offered.keys() - self._demoted)
-        return any(verdict is None or not verdict.fault for verdict in verdicts)
+        offered = offers(self._devices, self._options, workload)
+        searches = (Search({rung: plans}, self._options, workload, self._records) for rung, plans in offered.items())
+        return not all(search.failures() for search in searches)
 
     def device_of(self, engine: Engine) -> Device | None:
         """None for gmpy2."""
         return self._opened[engine.info][1].rung.device if engine.info in self._opened else None
 
     @functools.cached_property
-    def _devices(self) -> list[Device]:
-        return allowed_devices(self._options, find_devices() if self._given_devices is None else self._given_devices)
+    def _listed(self) -> Sequence[Device]:
+        return find_devices() if self._given_devices is None else self._given_devices
 
-    def _offers(self, job: Job) -> tuple[Job, dict[Rung, list[Plan]]]:
+    @functools.cached_property
+    def _devices(self) -> list[Device]:
+        return allowed_devices(self._options, self._listed)
+
+    def _offers(self, workload: Workload) -> tuple[Workload, dict[Rung, list[Plan]]]:
         try:
-            return job, offers(self._devices, self._options, job)
+            return workload, offers(self._devices, self._options, workload)
         except SettingError:
             if not self._options.fft_is_standing:
                 raise
-        job = replace(job, ignores_fft=True)
-        offered = offers(self._devices, self._options, job)
+        workload = replace(workload, ignores_fft=True)
+        offered = offers(self._devices, self._options, workload)
         self._say_once(f"Ignoring config.txt's -fft {self._options.fft} where it does not suit the exponent.")
-        return job, offered
+        return workload, offered
 
-    def _open_kernels(self, job: Job, choice: Choice) -> Engine | None:
+    def _best(self, search: Search, device: Device) -> Choice | None:
+        choice = search.best()
+        if (refusal := self._records.refusal(device)) and device in self._last_used:
+            raise self._lost(device, refusal)  # it may be this process's dead context that holds the device
+        for what, why in search.failures().items():
+            self._say_unusable(what, why)
+        return choice
+
+    def _open_kernels(self, workload: Workload, choice: Choice, search: Search) -> Engine | None:
+        """None if the plan has turned out to be at fault."""
         device, plan = choice.rung.device, choice.plan
-        try:
-            engine = OpenCLEngine(device, plan, job.exponent)
-        except DeviceHungError:
-            raise
-        except DeviceError as error:
-            self._set_aside(choice, str(error))
-            return None
-        self._opened[engine.info] = job, choice
+        if isinstance(engine := _try_to_open(choice, workload.exponent), str):
+            # What fails here and works in a fresh process is this process's fault.
+            gc.collect()
+            search.measure({choice: math.inf})
+            if search.seconds(choice) == math.inf:
+                return None
+            if isinstance(engine := _try_to_open(choice, workload.exponent), str):
+                raise self._lost(device, engine)
+        self._opened[engine.info], self._last_used[device] = (workload, choice), choice
+        presence.note_working(device, self._listed)
         log.info("Device %d: %s, driver %s", device.number, device.name, device.driver)
         log.info(
             "FFT: %s, %d words of %s, %.2f bits per word, %s kernels",
-            *(plan.spec, plan.words, engine.info.arithmetic, job.exponent / plan.words, plan.path.value),
+            *(plan.spec, plan.words, engine.info.arithmetic, workload.exponent / plan.words, plan.path.value),
         )
         if not any(other.target.is_gpu for other in self._devices):
             self._say_once(
@@ -128,41 +146,90 @@ class Ladder:
             )
         return engine
 
-    def _set_aside(self, choice: Choice, reason: str) -> None:
-        self._demoted.add(choice.rung)
-        self._verdicts.forget(choice.rung.device, choice.plan)
-        log.warning("Not using the %s: %s.", choice.rung, reason.rstrip("."))
+    def _lost(self, device: Device, cause: str) -> DeviceLostError:
+        if device in self._last_used:
+            self._records.note_loss(self._last_used[device])
+        return DeviceLostError(
+            f"This process has lost {device}, as happens when a driver is reset: {cause.rstrip('.')}."
+            " Only a new process can use it again."
+        )
 
-    def _keep_failures(self, working: Device) -> None:
-        """The next start may skip what failed, except on a GPU that could not work at all."""
-        for device in self._devices:
-            if device == working or not device.target.is_gpu:
-                self._verdicts.keep_failures(device)
+    def _last_resort(self, exponent: int, offered: dict[Rung, list[Plan]]) -> Engine:
+        if offered and demands_kernels(self._options):
+            raise (DeviceLostError if has_restarted() else DeviceError)(  # a driver may still be recovering
+                f"No kernels give right answers for M{exponent} on {self._devices[0]}. Update its driver and check its"
+                " clocks, or leave out -device, -pci, -uid, -fft and -arith so that primeowl can try other ways."
+            )
+        self._say_if_leaving_gpus(offered)
+        if offered:
+            return self._as_stopgap(_open_gmp(exponent, "no OpenCL device works"))
+        if self._devices:
+            return _open_gmp(exponent, "the kernels have no size for this job")
+        self._say_once(f"No usable OpenCL device, so this will be very slow. {HOW_TO_GET_A_RUNTIME}")
+        engine = _open_gmp(exponent, "there is no device")
+        return self._as_stopgap(engine) if self._a_gpu_is_missing() else engine
 
-    def _leave_gpus(self, offered: dict[Rung, list[Plan]]) -> None:
-        gpu_rungs = [rung for rung in offered if rung.device.target.is_gpu]
-        for rung in gpu_rungs:
-            for plan in offered[rung]:
-                self._verdicts.forget(rung.device, plan)
-        if gpu_rungs:
+    def _as_stopgap(self, engine: Engine) -> Engine:
+        self._retry_at = min(self._retry_at, time.monotonic() + self._retry_pause)
+        engine.info = replace(engine.info, retry_at=self._retry_at)
+        minutes = math.ceil((self._retry_at - time.monotonic()) / 60)
+        log.warning("This is far slower than what failed, which is tried again in %d minutes.", minutes)
+        return engine
+
+    def _forgive(self, *, careful: bool) -> None:
+        """A test with no Gerbicz check does not go back to kernels that failed its checks."""
+        if presence.missing_gpu(self._listed) and presence.is_back():
+            raise DeviceLostError("A GPU has come back, which only a new process can see.")
+        self._retry_at, self._retry_pause = math.inf, min(2 * self._retry_pause, _LONGEST_RETRY_SECONDS)
+        set_aside, self._records = self._records.set_aside, Records(forgiving=True)
+        if careful:
+            self._records.set_aside = set_aside
+        self._said.clear()
+
+    def _a_gpu_is_missing(self) -> bool:
+        if name := presence.missing_gpu(self._listed):
+            self._say_once(f"*** {name} HAS WORKED ON THIS MACHINE, AND NO DRIVER LISTS IT NOW. ***", is_notice=True)
+        return bool(name)
+
+    def _say_if_leaving_gpus(self, offered: dict[Rung, list[Plan]]) -> None:
+        if any(rung.device.target.is_gpu for rung in offered):
             self._say_once(
                 "*** NO GPU WORKS: FALLING BACK TO THE CPU, WHICH IS MANY TIMES SLOWER. *** The reasons are above."
-                " Update the GPU's driver and check its clocks; the next start tries it again."
+                " Update the GPU's driver and check its clocks.",
+                is_notice=True,
             )
 
-    def _gmp_is_faster(self, job: Job, choice: Choice) -> bool:
-        if demands_kernels(self._options) or job.squarings < _FEWEST_SQUARINGS_TO_COMPARE:
+    def _gmp_is_faster(self, workload: Workload, device: Device, kernel_seconds: float) -> bool:
+        exponent = workload.exponent
+        if demands_kernels(self._options) or workload.squarings < _FEWEST_SQUARINGS_TO_COMPARE:
             return False
-        if choice.seconds < _gmp_estimate(job.exponent) / 4:  # no processor is that far from the reference
+        if device.target.is_gpu and exponent > _LARGEST_TIMED_GMP_EXPONENT:  # it was only busy when it was timed
             return False
-        timed = min(job.exponent, _LARGEST_TIMED_GMP_EXPONENT)
-        seconds = time_squaring(GmpEngine(timed)) * _gmp_estimate(job.exponent) / _gmp_estimate(timed)
-        return seconds * _GMP_MARGIN < choice.seconds
+        if kernel_seconds < _gmp_estimate(exponent) / 4:  # no processor is that far from the reference
+            return False
+        timed = min(exponent, _LARGEST_TIMED_GMP_EXPONENT)
+        seconds = time_squaring(GmpEngine(timed)) * _gmp_estimate(exponent) / _gmp_estimate(timed)
+        return seconds * _GMP_MARGIN < kernel_seconds
 
-    def _say_once(self, warning: str) -> None:
+    def _say_unusable(self, what: str, why: str) -> None:
+        self._say_once(f"Not using {what}: {why.rstrip('.')}.")
+
+    def _say_once(self, warning: str, *, is_notice: bool = False) -> None:
         if warning not in self._said:
             self._said.add(warning)
-            log.warning(warning)
+            log.warning("%s", warning, extra=NOTICE if is_notice else None)
+
+
+def _try_to_open(choice: Choice, exponent: int) -> Engine | str:
+    """The engine, or why there is none."""
+    try:
+        engine = OpenCLEngine(choice.rung.device, choice.plan, exponent)
+        check_alive(engine)
+    except DeviceLostError:
+        raise
+    except DeviceError as error:
+        return str(error)
+    return engine
 
 
 def _open_gmp(exponent: int, reason: str) -> Engine:

@@ -1,41 +1,55 @@
 """Try a plan in a child process, where a driver can abort or hang without taking the run with it."""
 
-import json
-import os
-import pickle
 import queue
-import signal
-import subprocess
-import sys
-import threading
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass
-from enum import Enum
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from enum import Enum, StrEnum, auto
 
 from primeowl.device.discover import Device
 from primeowl.device.waiting import Stopwatch
+from primeowl.system.children import Child
 from primeowl.transform.plan import Plan
 from primeowl.transform.target import Target
-
-REPLY_MARK = "primeowl-probe: "  # the child's other output is the driver's
 
 BUILD_LIMIT_SECONDS = 240.0
 GPU_RUN_LIMIT_SECONDS = 60.0
 CPU_RUN_LIMIT_SECONDS = 240.0  # a CPU runtime may compile at the first launch
 _EXPONENT_THAT_DOUBLES_RUN_LIMIT = 200_000_000
 
-_POLL_SECONDS = 0.1
-_EXIT_SECONDS = 2.0
+_TURN_SECONDS = 2.0  # that a built plan takes to be tested and timed
+_POLL_SECONDS = 0.05
 
 
 class Stage(Enum):
-    """The child does one of these for each line that it is sent, in this order."""
+    """The child does one of these for each message that it is sent, in this order."""
 
     BUILD = "building the kernels"
     CHECK = "the known-answer test"
     TIME = "timing"
+
+
+class Blame(StrEnum):
+    NOTHING = auto()
+    COMPILER = auto()  # the plan may only ask for too much
+    DRIVER = auto()  # so may this one, or other plans had the memory
+    KERNELS = auto()  # a wrong value, a crash or a hang
+    ACCESS = auto()  # no context is to be had, so no plan can work: the device is gone, or another process's alone
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How a plan did."""
+
+    seconds: float = 0.0  # per squaring, when it passed
+    fault: str = ""  # why it failed
+    blame: Blame = Blame.NOTHING
+    output: str = ""  # of the compiler and the driver, when it failed
+
+    @property
+    def may_be_crowded_out(self) -> bool:
+        return self.blame in (Blame.ACCESS, Blame.DRIVER)
 
 
 @dataclass(frozen=True)
@@ -47,128 +61,67 @@ class Request:
     exponent: int
 
 
-@dataclass(frozen=True)
-class Verdict:
-    seconds: float = 0.0  # per squaring, when it passed
-    fault: str = ""  # why it failed
-    built: bool = True
-    output: str = ""  # of the compiler and the driver, when it failed
-
-
-def probe(device: Device, plans: Sequence[Plan], exponent: int, deadline: float) -> dict[Plan, Verdict]:
-    """Build the plans at once, then test and time them in turn. One still unfinished at `deadline` gets no verdict."""
+def probe(device: Device, deadlines: Mapping[Plan, float], exponent: int) -> dict[Plan, Trial]:
+    """Build the plans at once, then test and time them in turn. One that misses its deadline is left out."""
     # A CPU runtime may leave its compiling to the first launch; a GPU's kernels may need the device to themselves.
     parallel_stages = 1 if device.target.is_gpu else 2
-    verdicts = {}
-    with ExitStack() as cleanup, suppress(_OutOfTimeError):
-        children = {}
-        for plan in plans:
-            children[plan] = child = _Child(Request(device.number, device.name, device.target, plan, exponent))
-            cleanup.callback(child.stop)
-            child.allow(parallel_stages)
-        for child in children.values():
-            child.await_allowed(deadline)
-        for plan, child in children.items():
-            child.allow(len(Stage) - parallel_stages)
-            child.await_allowed(deadline)
-            child.stop()
-            verdicts[plan] = child.verdict
-    return verdicts
+    with ExitStack() as cleanup:
+        probes = {}
+        for plan in deadlines:
+            probes[plan] = _Probe(Request(device.number, device.name, device.target, plan, exponent))
+            cleanup.callback(probes[plan].child.kill)
+            probes[plan].allow(parallel_stages)
+        for plan, one in probes.items():  # a slow build must leave the others time for their turns
+            one.await_allowed(deadlines[plan] - _TURN_SECONDS * len(probes))
+            if plan is next(iter(probes)) and one.trial and one.trial.may_be_crowded_out:
+                return {plan: one.trial}  # the likeliest plan must not wait for the one that got the device
+        for plan, one in probes.items():
+            one.allow(len(Stage) - parallel_stages)
+            one.await_allowed(deadlines[plan])
+            one.child.kill()
+    return {plan: one.trial for plan, one in probes.items() if one.trial}
 
 
-class _OutOfTimeError(Exception):
-    pass
-
-
-class _Child:
+class _Probe:
     def __init__(self, request: Request) -> None:
-        self.verdict = Verdict()
+        self.trial: Trial | None = Trial()  # None once it is late
         self._request = request
         self._stages = list(Stage)
         self._allowed = 0
-        self._output: list[str] = []
-        self._replies: queue.SimpleQueue[str | None] = queue.SimpleQueue()
-        # A fresh interpreter, not multiprocessing, which would run the user's script again. It imports what this
-        # process does, and its own session keeps the terminal's signals from it.
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "primeowl.engine.select.probe_child"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
-        threading.Thread(target=self._listen, daemon=True).start()
-        self._send(pickle.dumps(request))
+        self._output: list[bytes] = []
+        self._replies: queue.SimpleQueue[Trial] = queue.SimpleQueue()
+        self.child = Child(f"{__name__}_child", on_message=self._replies.put, on_line=self._output.append)
+        self.child.send(request)
 
     def allow(self, stages: int) -> None:
         self._allowed += stages
-        self._send(b"\n" * stages)
+        for _ in range(stages):
+            self.child.send(None)
 
     def await_allowed(self, deadline: float) -> None:
-        while self._allowed and not self.verdict.fault:
+        while self._allowed and self.trial and not self.trial.fault:
             self._allowed -= 1
-            stage = self._stages.pop(0)
-            self.verdict = self._await(stage, deadline)
+            self.trial = self._await(self._stages.pop(0), deadline)
+            if self.trial is None or self.trial.fault:
+                self.child.kill()
+                output = b"\n".join(self._output).decode(errors="replace")
+                self.trial = self.trial and replace(self.trial, output=output)
 
-    def stop(self) -> None:
-        if self._process.poll() is None:
-            with suppress(OSError):
-                if sys.platform == "win32":
-                    self._process.kill()
-                else:
-                    os.killpg(self._process.pid, signal.SIGKILL)  # with any compiler or linker that it started
-            with suppress(subprocess.TimeoutExpired):  # stuck inside a driver, it may never end
-                self._process.wait(_EXIT_SECONDS)
-        assert self._process.stdin
-        with suppress(OSError):
-            self._process.stdin.close()
-
-    def _await(self, stage: Stage, deadline: float) -> Verdict:
+    def _await(self, stage: Stage, deadline: float) -> Trial | None:
         limit, stopwatch = self._limit(stage), Stopwatch()
+        blame = Blame.COMPILER if stage is Stage.BUILD else Blame.KERNELS
         while stopwatch.read() < limit:
             try:
-                line = self._replies.get(timeout=_POLL_SECONDS)
+                return self._replies.get(timeout=_POLL_SECONDS)
             except queue.Empty:
+                if self.child.ended.is_set() and self._replies.empty():
+                    return Trial(fault=f"{stage.value} ended its process ({self.child.how_it_ended()})", blame=blame)
                 if time.monotonic() > deadline:
-                    raise _OutOfTimeError from None
-                continue
-            if line is None:
-                return self._failed(stage, f"{stage.value} ended its process ({self._exit_cause()})")
-            reply = json.loads(line)
-            return self._failed(stage, reply["fault"]) if reply["fault"] else Verdict(reply["seconds"])
-        return self._failed(stage, f"{stage.value} did not finish in {limit:.0f} s")
+                    return None
+        return Trial(fault=f"{stage.value} did not finish in {limit:.0f} s", blame=blame)
 
     def _limit(self, stage: Stage) -> float:
         if stage is Stage.BUILD:
             return BUILD_LIMIT_SECONDS
         base = GPU_RUN_LIMIT_SECONDS if self._request.target.is_gpu else CPU_RUN_LIMIT_SECONDS
         return base * (1 + self._request.exponent / _EXPONENT_THAT_DOUBLES_RUN_LIMIT)
-
-    def _failed(self, stage: Stage, fault: str) -> Verdict:
-        self.stop()
-        return Verdict(fault=fault, built=stage is not Stage.BUILD, output="".join(self._output))
-
-    def _exit_cause(self) -> str:
-        try:
-            status = self._process.wait(_EXIT_SECONDS)
-        except subprocess.TimeoutExpired:
-            return "no status"
-        return f"status {status}" if status >= 0 else signal.strsignal(-status) or f"signal {-status}"
-
-    def _send(self, message: bytes) -> None:
-        assert self._process.stdin
-        with suppress(OSError, ValueError):  # the listener reports a child that has gone
-            self._process.stdin.write(message)
-            self._process.stdin.flush()
-
-    def _listen(self) -> None:
-        assert self._process.stdout
-        with self._process.stdout as lines:
-            for line in lines:
-                text, _, reply = line.decode(errors="replace").partition(REPLY_MARK)
-                self._output.append(text)
-                if reply:
-                    self._replies.put(reply)
-        self._replies.put(None)

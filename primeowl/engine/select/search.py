@@ -4,143 +4,209 @@ import logging
 import math
 import os
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+
+import psutil
 
 from primeowl.device import cache
 from primeowl.engine.api import EngineOptions
-from primeowl.engine.select.probe import Verdict, probe
-from primeowl.engine.select.rungs import Job, Rung, engines_that_fit, wide_plans
-from primeowl.engine.select.verdicts import Verdicts, plan_key
+from primeowl.engine.select.probe import Blame, Trial, probe
+from primeowl.engine.select.records import Records, source_key
+from primeowl.engine.select.rungs import Choice, Rung, Workload, engines_that_fit, wide_plans
+from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.plan import Plan
 
 log = logging.getLogger(__name__)
 
-TUNING_SECONDS = 55.0  # with the time to stop the children, under a minute
-SHORTEST_TUNED_JOB_SECONDS = 300.0
-HOPELESS_RATIO = 2.0  # an arithmetic whose likeliest plan is this much slower gets no more tries
-_MOST_CHILDREN = 4  # each holds a driver and a few copies of the number
-_CUT_SHORT = "tunings"
-
-
-@dataclass(frozen=True)
-class Choice:
-    rung: Rung
-    plan: Plan
-    seconds: float  # per squaring
+TUNING_SECONDS = 52.0  # with the start before it and the engine's opening after it, under a minute
+SHORTEST_TUNED_SECONDS = 300.0
+FAR_SLOWER = 2.0  # an arithmetic that takes this many times as long is not worth tuning, nor staying on
+_NEXT_PLAN_RATIO = 1.04  # what a rung's next plan is expected to lose
+_MOST_PROBES, _PROBE_BYTES = 6, 1 << 30  # each holds a compiler and a few copies of the number
 
 
 class Search:
-    """`offers` holds one device's rungs, from the top."""
+    """`offers` holds one device's rungs, from the top. The leader is the first of their plans that has not failed."""
 
-    def __init__(self, offers: dict[Rung, list[Plan]], options: EngineOptions, job: Job, verdicts: Verdicts) -> None:
-        self._offers = offers
-        self._options = options
-        self._job = job
-        self._verdicts = verdicts
-        self._failed: set[Rung] = set()
-        self._timed: dict[Plan, Verdict] = {}  # by this search
+    def __init__(
+        self,
+        offers: Mapping[Rung, list[Plan]],
+        options: EngineOptions,
+        workload: Workload,
+        records: Records,
+        *,
+        on_trial: Callable[[Choice, Trial], None] = lambda choice, trial: None,
+    ) -> None:
+        self._offers, self._options, self._workload, self._records = offers, options, workload, records
+        self._on_trial = on_trial
         self._device = next(iter(offers)).device
+        self._timed: dict[Choice, float] = {}  # by this search; times taken apart may have met different loads
+        self._is_crowded = False
 
-    def choices(self) -> Iterator[Choice]:
-        """The best choice, then, for a caller who cannot use it, the best of the other rungs."""
-        while choice := self._best():
-            yield choice
-            self._failed.add(choice.rung)
-
-    def _best(self) -> Choice | None:
-        """The highest rung that works, or whatever tuning has found faster, in this run or an earlier one."""
+    def best(self) -> Choice | None:
+        """The leader, or whatever tuning has found faster, in this run or an earlier one. It has passed its probe."""
         deadline = time.monotonic() + TUNING_SECONDS
-        leader = self._descend(list(self._offers), math.inf)
-        if leader and leader.seconds * self._job.squarings >= SHORTEST_TUNED_JOB_SECONDS:
-            self._tune(leader, deadline)
-            leader = self._descend(list(self._offers), math.inf)  # tuning tries it again, and it may have failed
-        return leader and min([leader, *self._compared_with(leader)], key=lambda choice: choice.seconds)
+        # Work that is long on any device has its first plan built along with the others.
+        if not any(self._repays_tuning(leader.estimate) for leader in self._standing()[:1]):
+            choice = self.fastest()
+            if not (choice and self._repays_tuning(self.seconds(choice))):
+                return choice
+        self.tune(deadline)
+        return self.fastest()
 
-    def measure(self, rung: Rung, plans: Sequence[Plan], deadline: float = math.inf) -> dict[Plan, Verdict]:
-        """Probe the plans, a few at a time, whether or not they have verdicts."""
-        verdicts: dict[Plan, Verdict] = {}
-        room = [engines_that_fit(self._device, self._options, plan) for plan in plans]
-        at_once = min(*room, os.cpu_count() or 1, _MOST_CHILDREN)
-        for start in range(0, len(plans), at_once):
-            if time.monotonic() < deadline:
-                verdicts |= probe(self._device, plans[start : start + at_once], self._job.exponent, deadline)
-                for plan, verdict in verdicts.items():
-                    self._verdicts.put(self._device, plan, verdict)
-        self._timed |= verdicts
-        for plan, verdict in verdicts.items():
-            log.debug("%s of the %s: %s", plan.spec, rung, verdict.fault or f"{verdict.seconds * 1e6:.1f} us/it")
-        return verdicts
-
-    def _descend(self, rungs: Sequence[Rung], deadline: float) -> Choice | None:
-        for rung in rungs:
-            if rung in self._failed:
-                continue
-            failures = []
-            for plan in self._offers[rung]:
-                verdict = self._verdicts.get(self._device, plan) or self._first_trial(rung, plan, deadline)
-                if verdict is None:
-                    return None
-                if not verdict.fault:
-                    return Choice(rung, plan, verdict.seconds)
-                failures.append((plan, verdict))
-                if verdict.built:  # a plan that does not build may only ask for too much; a wrong one shows a fault
-                    break
-            self._failed.add(rung)
-            log.warning("Not using the %s: %s.", rung, self._explain(*failures[-1]))
+    def fastest(self) -> Choice | None:
+        """By what is on record, with no tuning."""
+        while standing := self._standing():
+            ratios = self._records.ratios(standing[0])
+            choice = min([*standing, *self._tuned_widely(standing, ratios)], key=lambda one: ratios.get(one.name) or 1)
+            if self._records.trial(choice):
+                return choice
+            log.info("First use of %s with the %s: building and testing them.", choice.plan.spec, choice.rung)
+            self.measure({choice: math.inf})
         return None
 
-    def _first_trial(self, rung: Rung, plan: Plan, deadline: float) -> Verdict | None:
-        if deadline == math.inf:
-            log.info("First use of %s with the %s: building and testing them.", plan.spec, rung)
-        return self.measure(rung, [plan], deadline).get(plan)
+    def tune(self, deadline: float, *, afresh: bool = False) -> None:
+        """Time the likeliest plans first, a few at once, until the rest have no chance or the time is up."""
+        is_announced = afresh
+        while standing := self._standing():
+            leader = standing[0]
+            ratios = self._own_ratios(leader) if afresh else self._records.ratios(leader)
+            waiting = [choice for choice in self._contenders(standing, ratios) if choice.name not in ratios]
+            if not waiting or (waiting == [leader] and not afresh):
+                return
+            if not is_announced:
+                log.info("Tuning this size on this device. That happens once, and takes up to a minute.")
+                is_announced = True
+            if time.monotonic() >= deadline and leader in self._timed:
+                self._records.note_ratios(leader, {choice.name: None for choice in waiting})  # or every start would try
+                log.info("Tuning ran out of time. `primeowl -tune %d` times more plans.", self._workload.exponent)
+                return
+            deadlines = dict.fromkeys([leader, *waiting] if time.monotonic() < deadline else [leader], deadline)
+            deadlines[leader] = math.inf
+            wave = [choice for choice in deadlines if choice not in self._timed]
+            if not self.measure({choice: deadlines[choice] for choice in wave[: self._room(wave)]}):
+                deadline = 0.0
+            for baseline in self._standing()[:1]:
+                self._records.note_ratios(baseline, self._own_ratios(baseline))
 
-    def _explain(self, plan: Plan, verdict: Verdict) -> str:
-        name = f"{plan_key(self._device, plan)[:16]}.log"
-        if verdict.output.strip():
-            cache.write_file("logs", name, verdict.output.encode())
-        path = cache.folder() / "logs" / name
-        return verdict.fault + (f"; the full log is in {path}" if os.access(path, os.R_OK) else "")
+    def measure(self, deadlines: Mapping[Choice, float]) -> bool:
+        """Probe these at once, whatever is on record. False if one of them missed its deadline."""
+        trials = probe(self._device, {choice.plan: at for choice, at in deadlines.items()}, self._workload.exponent)
+        for choice in deadlines:
+            if (trial := trials.get(choice.plan)) is None:
+                continue
+            if len(deadlines) > 1 and trial.may_be_crowded_out:
+                self._is_crowded = True  # as in exclusive-process mode; it gets another try, alone
+                continue
+            log.debug("%s: %s", choice.name, trial.fault or f"{trial.seconds * 1e6:.1f} us/it")
+            self._records.note(choice, trial)
+            self._on_trial(choice, trial)
+            if not trial.fault:
+                self._timed[choice] = trial.seconds
+            elif trial.output.strip():
+                cache.write_file("logs", _log_name(choice), trial.output.encode())
+        return len(trials) == len(deadlines) or (self._is_crowded and len(deadlines) > 1)
 
-    def _tune(self, leader: Choice, deadline: float) -> None:
-        specs = [plan.spec for plans in self._offers.values() for plan in plans]
-        key = cache.key_of(plan_key(self._device, leader.plan), *specs)
-        if cache.load(_CUT_SHORT, key) is not None:
-            return
-        others = [rung for rung in self._offers if rung.arithmetic != leader.rung.arithmetic]
-        rival_plans = self._offers[others[0]][:1] if others else []
-        if self._uncompared(leader, self._offers[leader.rung] + rival_plans):
-            log.info("Tuning this size on this device. That happens once, and takes up to a minute.")
-        # On a GPU the other arithmetic can be many times faster, which repays even a slow compiler.
-        rival_deadline = math.inf if self._device.target.is_gpu else deadline
-        ratios = {leader.rung: 1.0}
-        if rival := self._descend(others, rival_deadline):
-            self._compare(leader, rival.rung, [rival.plan], rival_deadline)
-            ratios[rival.rung] = self._verdicts.ratio(self._device, leader.plan, rival.plan) or math.inf
-        for rung in sorted(ratios, key=ratios.__getitem__):
-            if ratios[rung] < HOPELESS_RATIO * min(ratios.values()):
-                self._compare(leader, rung, self._offers[rung], deadline)
-        if time.monotonic() >= deadline:
-            cache.store(_CUT_SHORT, key, b"")  # or every start would spend another minute
-            log.info("Tuning ran out of time. `primeowl -tune %d` times the remaining plans.", self._job.exponent)
+    def seconds(self, choice: Choice) -> float:
+        """Per squaring; infinite unless it has passed."""
+        trial = self._records.trial(choice)
+        return trial.seconds if trial and not trial.fault else math.inf
 
-    def _compare(self, leader: Choice, rung: Rung, plans: Sequence[Plan], deadline: float) -> None:
-        if plans := self._uncompared(leader, plans):
-            for its_rung, wanted in ((leader.rung, [leader.plan]), (rung, plans)):
-                if untimed := [plan for plan in wanted if plan not in self._timed]:
-                    self.measure(its_rung, untimed, deadline)
-            self._verdicts.compare(self._device, leader.plan, self._timed)
+    def failures(self) -> dict[str, str]:
+        """What cannot be used, and why."""
+        if refusal := self._records.refusal(self._device):
+            return {str(self._device): refusal}
+        found = {}
+        for rung in self._offers:
+            if rung in self._records.set_aside:
+                found[f"the {rung}"] = self._records.set_aside[rung]
+            elif not self._standing_on(rung):
+                choice = [choice for choice in self._choices(rung) if self._fault(choice)][-1]
+                fault = self._fault(choice)
+                path = cache.folder() / "logs" / _log_name(choice)
+                found[f"the {rung}"] = fault + (f"; the full log is in {path}" if os.access(path, os.R_OK) else "")
+        return found
 
-    def _uncompared(self, leader: Choice, plans: Sequence[Plan]) -> list[Plan]:
-        def is_settled(plan: Plan) -> bool:
-            verdict = self._verdicts.get(self._device, plan)
-            return bool(verdict and (verdict.fault or self._verdicts.ratio(self._device, leader.plan, plan)))
+    def is_far_slower(self, chosen: Choice) -> bool:
+        """Than a plan that would be used if it had not failed."""
+        every = [choice for rung in self._offers for choice in self._choices(rung)]
+        ratios = self._records.ratios(every[0])
 
-        return [plan for plan in plans if not is_settled(plan)]
+        def expected(choice: Choice) -> float:
+            return ratios.get(choice.name) or choice.estimate / every[0].estimate
 
-    def _compared_with(self, leader: Choice) -> Iterator[Choice]:
-        for rung in self._offers.keys() - self._failed:
-            for plan in {*self._offers[rung], *wide_plans(rung, self._options, self._job)}:
-                ratio = self._verdicts.ratio(self._device, leader.plan, plan)
-                if ratio and (verdict := self._verdicts.get(self._device, plan)) and not verdict.fault:
-                    yield Choice(rung, plan, ratio * leader.seconds)
+        failed = set(every) - set(self._standing())
+        return any(expected(chosen) >= FAR_SLOWER * expected(choice) for choice in failed)
+
+    def _repays_tuning(self, seconds: float) -> bool:
+        return seconds * self._workload.squarings >= SHORTEST_TUNED_SECONDS
+
+    def _tuned_widely(self, standing: list[Choice], ratios: Mapping[str, float | None]) -> list[Choice]:
+        """The plans beyond the offers that -tune has found faster than the leader."""
+        faster = {name for name, ratio in ratios.items() if ratio and ratio < 1} - {choice.name for choice in standing}
+        rungs = [rung for rung in {choice.rung for choice in standing} if any(rung.name in name for name in faster)]
+        wide = (Choice(rung, plan) for rung in rungs for plan in wide_plans(rung, self._options, self._workload))
+        return [choice for choice in wide if choice.name in faster and not self._fault(choice)]
+
+    def _contenders(self, standing: list[Choice], ratios: Mapping[str, float | None]) -> list[Choice]:
+        """The plans on each arithmetic's highest rung, likeliest first. The lower rungs are only fallbacks."""
+        leader = standing[0]
+        top_rungs = {choice.rung.arithmetic: choice.rung for choice in reversed(standing)}
+        expected: dict[Choice, float] = {}
+        rung_ratios: dict[Rung, float] = {}
+        for rung in top_rungs.values():
+            choices = self._standing_on(rung)
+            measured = [ratio for choice in choices if (ratio := ratios.get(choice.name))]
+            rung_ratios[rung] = min(measured, default=choices[0].estimate / leader.estimate)
+            expected |= {choice: rung_ratios[rung] * _NEXT_PLAN_RATIO**place for place, choice in enumerate(choices)}
+        ranked = sorted(expected, key=expected.__getitem__)
+        hopeful = [choice for choice in ranked if rung_ratios[choice.rung] < FAR_SLOWER * min(rung_ratios.values())]
+        # The estimates rest on what is believed of the device's FP64, so the other side of that always gets one try.
+        rival = [choice for choice in ranked if _uses_fp64(choice) != _uses_fp64(leader)][:1]
+        return list(dict.fromkeys([leader, *rival, *hopeful]))
+
+    def _own_ratios(self, baseline: Choice) -> dict[str, float | None]:
+        if baseline not in self._timed:
+            return {}
+        return {choice.name: seconds / self._timed[baseline] for choice, seconds in self._timed.items()}
+
+    def _room(self, choices: list[Choice]) -> int:
+        """How many probes can run at once."""
+        on_device = (engines_that_fit(self._device, self._options, choice.plan) for choice in choices)
+        return 1 if self._is_crowded else max(1, min(_host_room(), *on_device))
+
+    def _standing(self) -> list[Choice]:
+        """What has not failed, from the leader down."""
+        if self._records.refusal(self._device):
+            return []
+        return [choice for rung in self._offers for choice in self._standing_on(rung)]
+
+    def _standing_on(self, rung: Rung) -> list[Choice]:
+        """A plan that asks for too much gives way to the next. A wrong one ends the rung, unless a sound one leads."""
+        standing: list[Choice] = []
+        for choice in () if rung in self._records.set_aside else self._choices(rung):
+            trial = self._records.trial(choice)
+            if not (trial and trial.fault):
+                standing.append(choice)
+            elif trial.blame is Blame.KERNELS and not standing:
+                break
+        return standing
+
+    def _choices(self, rung: Rung) -> list[Choice]:
+        return [Choice(rung, plan) for plan in self._offers[rung]]
+
+    def _fault(self, choice: Choice) -> str:
+        trial = self._records.trial(choice)
+        return trial.fault if trial else ""
+
+
+def _host_room() -> int:
+    return min(os.cpu_count() or 1, psutil.virtual_memory().available // _PROBE_BYTES, _MOST_PROBES)
+
+
+def _uses_fp64(choice: Choice) -> bool:
+    return ARITHMETICS[choice.rung.arithmetic].uses_fp64
+
+
+def _log_name(choice: Choice) -> str:
+    return f"{source_key(choice)[:16]}.log"

@@ -32,7 +32,7 @@ print("20260101 10:00:02  Bye")
 @pytest.fixture(autouse=True)
 def briefly(monkeypatch):
     monkeypatch.setattr(bench, "_RUN_SECONDS", 0.01)
-    monkeypatch.setattr(search, "SHORTEST_TUNED_JOB_SECONDS", float("inf"))
+    monkeypatch.setattr(search, "SHORTEST_TUNED_SECONDS", float("inf"))
 
 
 def run(exponents, options=None, *, as_json=False, plot=None, peer=None):

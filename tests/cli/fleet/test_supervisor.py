@@ -13,13 +13,15 @@ import psutil
 import pytest
 
 from primeowl.cli import status
-from primeowl.cli.fleet import supervisor, unattended
+from primeowl.cli.fleet import unattended
 from primeowl.cli.fleet.post import Post
 from primeowl.core.config import Config
 from primeowl.core.errors import SettingError
 from primeowl.engine.api import EngineOptions
+from primeowl.engine.select.settings import allowed_devices
 from primeowl.queue.worker import work_through
 from primeowl.runner.session import Session
+from primeowl.system import restart
 from tests.harness import CRASHED, ROOT, Folder, Process, Source, eventually, ll_res64, prp_res64
 
 
@@ -54,7 +56,7 @@ def held(loop, walker):
     step(loop, walker)
 Loop._step = held
 """)
-    monkeypatch.setenv("PYTHONPATH", str(site))
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, (site, ROOT))))
     return brake
 
 
@@ -133,17 +135,18 @@ def test_a_frozen_worker_is_killed_and_restarted_and_a_stopped_one_resumes(folde
 def test_a_worker_that_always_fails_is_restarted_ever_more_slowly_and_then_given_up(folder, monkeypatch):
     popen = subprocess.Popen
     monkeypatch.setattr(subprocess, "Popen", lambda _, **options: popen(["sh", "-c", "exit 3"], **options))
-    monkeypatch.setattr(supervisor, "_MOST_FAILURES", 4)
-    monkeypatch.setattr(supervisor, "_FIRST_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr(restart, "_MOST_FAILURES", 4)
+    monkeypatch.setattr(restart, "_FIRST_PAUSE_SECONDS", 0.01)
     assert folder.run("-workers 1") == 1
-    assert re.findall(r"exited with code 3; .* in ([0-9.]+) s", folder.log) == ["0.01", "0.02", "0.04"]
+    assert re.findall(r"exit code 3\); .* in ([0-9.]+) s", folder.log) == ["0.01", "0.02", "0.04"]
     assert "keeps failing" in folder.log
 
 
 def test_a_bad_work_file_is_not_cured_by_restarts(folder):
-    (folder / "worktodo.txt").write_text("127", encoding="utf-16")
+    with (folder / "worktodo.txt").open("wb") as file:
+        file.truncate(65 << 20)
     assert folder.start("-workers 1").wait() == 1
-    assert (folder.screen.count("UTF-16"), folder.screen.count("is process")) == (1, 1)
+    assert (folder.screen.count("larger than the limit"), folder.screen.count("is process")) == (1, 1)
 
 
 def test_a_crash_while_taking_from_the_folders_queue_is_mended_by_a_plain_run(tmp_path, monkeypatch):
@@ -169,7 +172,9 @@ def test_every_gpu_gets_its_workers_and_old_files_get_an_heir(folder, monkeypatc
     devices = unattended.choose_devices(EngineOptions(), ())
     (folder / "worktodo-5.txt").touch()
     posts = unattended.assign_posts(Config(folder.path, workers=2), devices, waits=False)
-    assert posts == [Post(0, 0, []), Post(1, 1, [5]), Post(2, 0, []), Post(3, 1, [])]
+    assert posts == [Post(n, n % 2, [5] if n == 1 else [], pci=f"0{n % 2}:00.0") for n in range(4)]
+    with pytest.raises(SettingError, match="No device matches"):  # its number is now the CPU's
+        allowed_devices(posts[1].narrow(EngineOptions()), [gpus[0], replace(pocl, number=1)])
     with pytest.raises(SettingError, match="No device matches -device 9"):
         unattended.choose_devices(EngineOptions(), (0, 9))
 
