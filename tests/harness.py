@@ -5,18 +5,19 @@ import os
 import shutil
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from typing import NoReturn
 from unittest import mock
 
 import gmpy2
 import pytest
+from filelock import BaseFileLock, FileLock
 from gmpy2 import mpz
-from tqdm import tqdm
 
 from primeowl.cli import main as cli
 from primeowl.engine.gmp import GmpEngine
@@ -27,13 +28,14 @@ from primeowl.transform.target import Target
 ROOT = Path(__file__).resolve().parents[1]
 H100 = Target("nvidia", True, "sm_90", 132, 1024, 48 << 10, 80 << 30, 20 << 30, True, 1)
 AID = "0123456789ABCDEF0123456789ABCDEF"
+OTHER_AID = "FEDCBA9876543210FEDCBA9876543210"
 CRASHED = 99
 
 
 def shared(name: str) -> Path:
     path = ROOT.parent / "shared" / name
     if not path.exists():
-        pytest.skip(f"{path} is absent")
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{path} is absent")
     return path
 
 
@@ -148,15 +150,72 @@ def at_step(step: int, fault: Fault = GmpEngine.corrupt) -> Source:
     return Source(lambda engine, reg: fault(engine, reg) if engine.source.steps == step else None)
 
 
-def in_child(action: Callable[[], int | None]) -> int:
-    if (pid := os.fork()) == 0:
+class _Killed(BaseException):
+    """Unwinds a run that counts as dead, and so can change nothing on its way out."""
+
+
+class _Life:
+    """Stands for a process inside this one: a real one takes too long to start, and not every system can fork."""
+
+    current: "_Life | None" = None
+
+    def __init__(self, is_fatal: Callable[[str, tuple], bool]) -> None:
+        self.is_fatal = is_fatal
+        self.status: int | None = None
+        self.locks: list[BaseFileLock] = []
+
+    def make_lock(self, path: Path) -> BaseFileLock:
+        self.locks = [*(lock for lock in self.locks[:-1] if lock.is_locked), *self.locks[-1:], FileLock(path)]
+        return self.locks[-1]
+
+
+def _watch(event: str, arguments: tuple) -> None:
+    if life := _Life.current:
+        leaves_a_trace = is_change(event, arguments) or event in ("os.mkdir", "socket.connect")
+        if leaves_a_trace and (life.status is not None or life.is_fatal(event, arguments)):
+            die()
+
+
+sys.addaudithook(_watch)
+
+
+def is_change(event: str, arguments: tuple) -> bool:
+    """Whether an audit event is a change to the file system."""
+    writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+    return bool(writes) or event in ("os.rename", "os.remove", "os.link", "os.rmdir")
+
+
+def die(status: int = CRASHED) -> NoReturn:
+    """Inside mortal(), end as by kill -9."""
+    if _Life.current.status is None:
+        _Life.current.status = status
+    raise _Killed
+
+
+def mortal(action: Callable[[], int | None], is_fatal: Callable[[str, tuple], bool] = lambda *_: False) -> int:
+    """The action's exit status. It dies just before a change or a connection whose audit event `is_fatal`."""
+    outer, life = _Life.current, _Life(is_fatal)
+    with mock.patch("os._exit", die), mock.patch("primeowl.system.locks.FileLock", life.make_lock):
         try:
-            # tqdm's own lock is shared with the parent, which would hang if this child died holding it.
-            tqdm.set_lock(threading.RLock())
-            os._exit(action() or 0)
+            _Life.current = life
+            with suppress(_Killed):
+                status = action() or 0
         finally:
-            os._exit(98)
-    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+            _Life.current = outer
+            for lock in life.locks:
+                lock.release(force=True)
+    return status if life.status is None else life.status
+
+
+def crashes(action: Callable[[], object], at_change: int) -> bool:
+    """Whether it died, just before that many changes to the file system had been made."""
+    changes = iter(range(at_change - 1))
+
+    def is_fatal(event, arguments):
+        # Dying just before the guard is opened is the same as dying just before the lock is made.
+        return is_change(event, arguments) and ".guard" not in str(arguments[0]) and next(changes, None) is None
+
+    return mortal(action, is_fatal) == CRASHED
 
 
 def eventually(condition: Callable[[], object]):
@@ -186,12 +245,13 @@ class Folder:
         return self.path / name
 
     def run(self, flags: str = "", source: Source | None = None) -> int:
-        source = source or Source()
+        """Its exit status, also where a fault calls die()."""
+        action = partial(self._run, flags, source or Source())
+        return action() if _Life.current else mortal(action)
+
+    def _run(self, flags: str, source: Source) -> int:
         with mock.patch("primeowl.api.engine_source", lambda options: source):
             return cli.run(["-dir", str(self.path), *flags.split()])
-
-    def run_in_child(self, flags: str, prepare: Callable[[], None], source: Source | None = None) -> int:
-        return in_child(lambda: prepare() or self.run(flags, source))
 
     def start(self, flags: str) -> Process:
         """The real program in a process of its own, with its output in `screen`."""
@@ -205,17 +265,19 @@ class Folder:
 
     def crash(self, flags: str, at_change: int) -> int:
         """Die as by kill -9, just before that many changes to the file system have been made."""
-        changes = iter(range(at_change - 1))
+        statuses = []
+        return CRASHED if crashes(lambda: statuses.append(self.run(flags)), at_change) else statuses[0]
 
-        def count(event, arguments):
-            writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
-            if writes or event in ("os.rename", "os.remove", "os.link", "os.rmdir"):
-                # Dying just before the guard is opened is the same as dying just before the lock is made.
-                is_new_moment = ".guard" not in str(arguments[0])
-                if is_new_moment and next(changes, None) is None:
-                    os._exit(CRASHED)
+    def die_before(self, event: str, name: str, flags: str = "") -> None:
+        """Run up to the first audit event of that kind on a path that has `name` in it."""
 
-        return self.run_in_child(flags, lambda: sys.addaudithook(count))
+        def is_fatal(this, arguments):
+            return this == event and any(name in str(path).replace(os.sep, "/") for path in arguments[:2])
+
+        assert mortal(lambda: self.run(flags), is_fatal) == CRASHED
+
+    def queue(self, *lines: str) -> None:
+        (self.path / "worktodo.txt").write_text("".join(f"{line}\n" for line in lines))
 
     def results(self, name: str = "results.txt") -> list[dict]:
         path = self.path / name

@@ -4,14 +4,13 @@ import itertools
 import json
 import math
 import os
-import sys
 import time
 from dataclasses import replace
 
 import pytest
 
 from primeowl.primenet import state, transport
-from tests.harness import CRASHED, flip_bit, in_child
+from tests.harness import CRASHED, flip_bit, mortal
 from tests.primenet.server import Fault, Server, md5, prp, v5
 from tests.primenet.volunteer import Volunteer
 
@@ -261,12 +260,11 @@ def killed_at(moment, action):
     """Die as by kill -9, just before a request or before a change that a later run could see."""
     moments = iter(range(moment))
 
-    def count(event, arguments):
+    def is_fatal(event, arguments):
         appends = event == "open" and arguments[2] & os.O_APPEND
-        if (appends or event in ("os.rename", "os.remove", "socket.connect")) and next(moments, None) is None:
-            os._exit(CRASHED)
+        return (appends or event in ("os.rename", "os.remove", "socket.connect")) and next(moments, None) is None
 
-    return in_child(lambda: sys.addaudithook(count) or action()) == CRASHED
+    return mortal(action, is_fatal) == CRASHED
 
 
 @pytest.mark.parametrize("cycles_before", [0, 1, 2], ids=["getting work", "result and proof", "cert"])

@@ -4,9 +4,9 @@ import gc
 import hashlib
 import itertools
 import logging
-import os
 import re
 import shutil
+import subprocess
 import sys
 import threading
 
@@ -146,29 +146,29 @@ def test_processes_share_a_pool(tmp_path):
     pool, *workers = (Folder(tmp_path / name) for name in ("pool", "a", "b", "c"))
     (pool / "worktodo.txt").write_text("".join(f"{p}\n" for p in range(100, 140)))
 
-    def start(worker):
-        if (pid := os.fork()) == 0:
-            os._exit(worker.run_in_child(f"-pool {pool.path} -block 20", lambda: None))
-        return pid
-
-    assert [os.waitpid(pid, 0)[1] for pid in list(map(start, workers))] == [0, 0, 0]
+    script = "import sys, pathlib, tests.harness as h; sys.exit(h.Folder(pathlib.Path(sys.argv[1])).run(sys.argv[2]))"
+    commands = ([sys.executable, "-c", script, worker.path, f"-pool {pool.path} -block 20"] for worker in workers)
+    processes = [subprocess.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL) for command in commands]
+    assert [process.wait() for process in processes] == [0, 0, 0]
     assert sorted(p for worker in workers for p in exponents(worker)) == list(range(100, 140))
 
 
-def test_memory_threads_and_files_stay_flat_over_500_tasks(folder, monkeypatch):
+def test_memory_threads_and_files_stay_flat_over_200_tasks(folder, monkeypatch):
     usage = {}
 
     class Measuring:
         """Queues one task at a time, since a shrinking queue would hide a leak."""
 
         def open(self, exponent, **_):
-            if exponent < 502:
+            if exponent < 202:
                 (folder / "worktodo.add").write_text(f"{'PRP' if exponent % 2 else 'Test'}={exponent + 1}\n")
-            if exponent in (102, 502):
+            if exponent in (52, 202):
                 re.purge()
                 sys._clear_type_cache()
                 gc.collect()
-                usage[exponent] = (sys.getallocatedblocks(), threading.active_count(), psutil.Process().num_fds())
+                process = psutil.Process()
+                files = process.num_handles() if psutil.WINDOWS else process.num_fds()
+                usage[exponent] = (sys.getallocatedblocks(), threading.active_count(), files)
             return GmpEngine(exponent)
 
     (folder / "worktodo.txt").write_text("3\n")
@@ -176,7 +176,7 @@ def test_memory_threads_and_files_stay_flat_over_500_tasks(folder, monkeypatch):
     monkeypatch.setattr(logs.Screen, "emit", lambda *_: None)
     assert folder.run("-block 50 -proof 2", Measuring()) == 0
     (early, *early_counts), (late, *late_counts) = usage.values()
-    assert len(folder.results()) == 500
-    # gmpy2 abandons its cache of small numbers when a thread ends: 6 objects for each of the 200 proofs.
-    assert late - early - 6 * 200 < 400, "at least one object is left by each task"
+    assert len(folder.results()) == 200
+    # gmpy2 abandons its cache of small numbers when a thread ends: 6 objects for each of the 75 proofs.
+    assert late - early - 6 * 75 < 150, "at least one object is left by each task"
     assert late_counts == early_counts

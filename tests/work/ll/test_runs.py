@@ -1,7 +1,6 @@
 """LL runs: the shift, the Jacobi check, and round-off."""
 
 import csv
-import os
 import signal
 import zlib
 
@@ -128,7 +127,7 @@ def test_unchecked_saves_never_displace_the_last_two_that_passed(folder, monkeyp
     for _ in range(3):
         folder.run(f"{LL} -iters 100 -save 1")
     monkeypatch.setattr(LucasLoop, "check_seconds", lambda self: 1000.0)
-    assert folder.run(f"{LL} -log 10 -save 1", at_step(55, lambda *_: os.kill(os.getpid(), signal.SIGTERM))) == 0
+    assert folder.run(f"{LL} -log 10 -save 1", at_step(55, lambda *_: signal.raise_signal(signal.SIGTERM))) == 0
     states = [peek(folder / f"ll-{P}/{name}", saves(folder).layouts) for name in folder.names(f"ll-{P}/*.ll")]
     assert [state.verified for state in states] == [True, True, False]
     assert states[-1].k >= 355

@@ -2,7 +2,6 @@
 
 import errno
 import hashlib
-import os
 import signal
 
 import pytest
@@ -122,7 +121,7 @@ def test_a_device_that_breaks_after_the_test_costs_only_the_proof(folder):
 
 @pytest.mark.parametrize(("step", "builds"), [(1400 + 30, 2), (1400 + 900, 1)])
 def test_a_stop_during_the_proof_does_not_repeat_the_test(folder, step, builds):
-    assert folder.run(f"{PRP} -proof 4", at_step(step, lambda *_: os.kill(os.getpid(), signal.SIGTERM))) == 0
+    assert folder.run(f"{PRP} -proof 4", at_step(step, lambda *_: signal.raise_signal(signal.SIGTERM))) == 0
     assert not folder.results()
     assert not folder.names("proof/*")
     folder.run(f"{PRP} -proof 4")
@@ -178,4 +177,4 @@ def test_verify_refuses_an_altered_proof(folder, capsys, alter):
 
 def test_an_interrupted_verification_does_not_exit_0(folder):
     folder.run(f"{PRP} -proof 3")
-    assert folder.run(f"-verify proof/{P}-3.proof", at_step(5, lambda *_: os.kill(os.getpid(), signal.SIGINT))) == 130
+    assert folder.run(f"-verify proof/{P}-3.proof", at_step(5, lambda *_: signal.raise_signal(signal.SIGINT))) == 130

@@ -2,24 +2,26 @@
 
 import errno
 import os
-import resource
 import signal
 import zlib
+from functools import partial
+from unittest import mock
 
 import gmpy2
 import pytest
 
 from primeowl.core.errors import DeviceError, DeviceHungError
+from primeowl.queue.results import append_result
 from primeowl.runner import schedule
 from primeowl.work.gerbicz.loop import GerbiczLoop
-from tests.harness import Folder, Source, at_step, flip_bit, hex64, prp_res64, squared
+from tests.harness import Folder, Source, at_step, die, flip_bit, hex64, prp_res64, squared
 
 P = 1277
 PRP = f"-prp {P} -block 100"
 
 
 def send(number):
-    return lambda engine, reg: os.kill(os.getpid(), number)
+    return lambda engine, reg: signal.raise_signal(number)
 
 
 def always_wrong(engine, reg):
@@ -187,16 +189,18 @@ def test_a_driver_error_reopens_the_engine(folder):
 
 def test_a_hung_device_ends_the_process_without_another_call_to_it(folder):
     def hang(engine, reg):
-        engine.free = engine.close = engine.get = lambda *_: os._exit(50)
+        engine.free = engine.close = engine.get = lambda *_: die(50)
         raise DeviceHungError("the device did not answer")
 
     folder.run(f"{PRP} -iters 300")
-    assert folder.run_in_child(PRP, lambda: None, at_step(400, hang)) == 3
+    assert folder.run(PRP, at_step(400, hang)) == 3
     assert "did not answer" in folder.log
     assert folder.names(f"{P}/*.prp") == [f"{P}-000000300.prp"]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize(
+    "number", [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+)
 @pytest.mark.parametrize(("step", "saved"), [(450, 400), (P + 10, 1200), (1300, 1200)])
 def test_a_signal_saves_and_exits_0(folder, number, step, saved):
     previous = signal.signal(number, signal.SIG_DFL)  # the test run itself may be under nohup
@@ -244,7 +248,7 @@ def test_saves_are_due_by_time(folder, monkeypatch, work_per_check, name):
 
     monkeypatch.setattr(schedule, "time", type("Clock", (), {"monotonic": lambda: now[0]}))
     monkeypatch.setattr(GerbiczLoop, "check_gap", lambda self: work_per_check)
-    folder.run_in_child(f"{PRP} -log 10", lambda: None, Source(fault))
+    folder.run(f"{PRP} -log 10", Source(fault))
     assert folder.names(f"{P}/*.prp") == [name]
 
 
@@ -285,7 +289,19 @@ def test_a_full_disk_keeps_the_last_save_and_says_so(folder, capsys, monkeypatch
 
 def test_a_results_file_that_cannot_grow_gets_no_half_line(folder):
     (folder / "results.txt").write_text(earlier := '{"a":"' + "x" * 9000 + '"}\n')
-    assert folder.run_in_child(PRP, lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9100, 9100))) == 1
+    resource = pytest.importorskip("resource")
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE)
+
+    def limited(path, line, stop):
+        limit((9100, usual[1]))
+        try:
+            append_result(path, line, stop)
+        finally:
+            limit(usual)
+
+    with mock.patch("primeowl.queue.conclusion.append_result", limited):
+        assert folder.run(PRP) == 1
     assert (folder / "results.txt").read_text() == earlier
     source = Source()
     assert folder.run(PRP, source) == 0
