@@ -13,6 +13,7 @@ from tqdm import tqdm
 from primeowl.core.config import Config
 from primeowl.core.errors import PrimeowlError
 from primeowl.files.disk import free_bytes
+from primeowl.files.text import quoted
 from primeowl.primenet.owed import Owed, other_business, owed_proofs, owed_results
 from primeowl.primenet.state import Store
 from primeowl.queue.outlook import Entry, Outlook
@@ -65,6 +66,10 @@ def gather(config: Config) -> Record:
         "folder": str(config.folder.absolute()),
         "tests": [_test(entry) for entry in begun],
         "queue": [_assignment(entry) for entry in outlook.entries if not (entry.is_running or entry.k)],
+        "cannot_run": [
+            {"file": str(line.file), "line": line.number, "text": line.text, "reason": line.reason}
+            for line in outlook.unrunnable
+        ],
         "pool_lines": len(peek_work(config.pool / numbered("worktodo", None))) if config.pool else None,
         "unsent_results": [{"name": result.name, **_fate(result)} for result in owed_results(outbox, store)],
         "proofs": [{"bytes": _file_bytes(proof.path), **_fate(proof)} for proof in owed_proofs(outbox, store)],
@@ -84,7 +89,7 @@ def _assignment(entry: Entry) -> Record:
     ends = None if left is None else datetime.now(UTC) + timedelta(seconds=min(left, _LONGEST_SECONDS))
     return {
         "worker": entry.worker,
-        "kind": work.kind.value,
+        "kind": work.kind,
         "exponent": work.exponent,
         "known_factors": [str(factor) for factor in work.factors],
         "aid": work.aid,
@@ -121,6 +126,8 @@ def _lines(status: Record) -> Iterator[str]:
     yield status["folder"] + (f", user {account['user']} at {account['server']}" if account else "")
     yield from _section("Tests", [_test_row(test) for test in status["tests"]])
     yield from _section("Queue", [f"{_name(work)}  finishes {_date(work)}" for work in status["queue"]])
+    if status["cannot_run"]:
+        yield from _section("Cannot run", [_unrunnable_row(line) for line in status["cannot_run"]])
     if status["pool_lines"] is not None:
         yield f"In the pool: {status['pool_lines']}"
     unsent = [f"{result['name']} in {Path(result['file']).name}: {_why(result)}" for result in status["unsent_results"]]
@@ -152,6 +159,11 @@ def _test_row(test: Record) -> str:
         facts.append(f"ETA {format_duration(test['seconds_left'])} ({_date(test)})")
     facts += [f"{test['errors']} errors", f"running on {test['device']}" if test["running"] else "not running"]
     return "  ".join(facts)
+
+
+def _unrunnable_row(line: Record) -> str:
+    where = f" line {line['line']}, {quoted(line['text'])}" if line["line"] else ""
+    return f"{Path(line['file']).name}{where}: {line['reason']}"
 
 
 def _name(work: Record) -> str:

@@ -12,11 +12,12 @@ from primeowl.core.config import Config
 from primeowl.core.errors import PrimeowlError
 from primeowl.primenet import owed, protocol, reservations
 from primeowl.primenet.delivery import send_proofs, send_results
+from primeowl.primenet.intake import Intake
 from primeowl.primenet.link import DeniedError, Link, OutageError
 from primeowl.primenet.protocol import ServerError
 from primeowl.primenet.state import pause_after
 from primeowl.primenet.supply import Supply
-from primeowl.primenet.wishes import Wishes, wishes_of
+from primeowl.primenet.wishes import wishes_of
 from primeowl.queue.outbox import Outbox
 from primeowl.queue.outlook import Outlook
 from primeowl.queue.watch import Watch
@@ -86,7 +87,7 @@ class Client:
                     self._do(duty)
             self._contact.failures = 0
         except (PrimeowlError, OSError) as error:
-            if isinstance(error, DeniedError) and not any(entry.file for entry in Outlook(self._config).entries):
+            if isinstance(error, DeniedError) and not reservations.queued(Outlook(self._config)):
                 self.failure = error
             else:
                 self._contact.fail(error)
@@ -140,7 +141,7 @@ def unreserve(config: Config, stop: Stop, exponent: int | None) -> bool:
         all_gone = reservations.withdraw(link, exponent)
         try:
             if exponent is None and link.account.unanswered:
-                Supply(link, 1, Wishes(config.work_preference)).recover()
+                Intake(link, workers=1).recover()
                 all_gone = reservations.withdraw(link, None)
             if reservations.send_returns(link, insist=True):
                 return all_gone

@@ -9,13 +9,14 @@ from contextlib import closing, contextmanager
 from primeowl.core.config import Config
 from primeowl.core.version import __version__
 from primeowl.primenet import machine, protocol
-from primeowl.primenet.protocol import Code, Params, Reply, ServerError, UnheardError
-from primeowl.primenet.state import MOST_FAILURES, PRIMENET, Account, Attempts, Store
+from primeowl.primenet.protocol import Code, Reply, ServerError, UnheardError
+from primeowl.primenet.state import MOST_FAILURES, PRIMENET, Account, Attempts, Store, is_delivery
 from primeowl.primenet.transport import Addresses, Transport
 from primeowl.primenet.wishes import user_of
 from primeowl.system.locks import guarded
 from primeowl.system.notices import NOTICE
 from primeowl.system.stop import Stop
+from primeowl.work.primenet import Params
 
 log = logging.getLogger(__name__)
 
@@ -116,12 +117,20 @@ class Link:
             record.rejected = isinstance(error, RejectedError)
             record.failures = MOST_FAILURES if isinstance(error, HopelessError) else record.failures + 1
             record.failed_at = time.time()
-            then = "It stays on the disk" if record.is_given_up else "It will be tried again"
-            log.warning("%s failed: %s. %s.", subject, error, then, extra=NOTICE if record.is_given_up else None)
+            is_stuck = record.is_given_up and is_delivery(key)
+            then = " It stays on the disk." if is_stuck else "" if record.is_given_up else " It will be tried again."
+            log.warning("%s failed: %s.%s", subject, error, then, extra=NOTICE if is_stuck else None)
         else:
             del self.account.attempts[key]
         self.store.save()
         return key not in self.account.attempts
+
+    def drop_attempts(self, start: str, keep: set[str]) -> None:
+        """Those whose keys start so, for lines that have gone."""
+        attempts = self.account.attempts
+        for key in [key for key in attempts if key.startswith(start) and key not in keep]:
+            del attempts[key]
+            self.store.save()
 
     def _is_up(self) -> bool:
         try:

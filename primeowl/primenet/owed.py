@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from primeowl.primenet.state import Attempts, Store, proof_key
+from primeowl.primenet.state import Attempts, Store, is_delivery, proof_key
 from primeowl.queue.outbox import Outbox
 
 WAITING, GIVEN_UP, REJECTED, FOREIGN, KEPT = "waiting", "given up", "rejected", "another program's", "kept"
@@ -44,7 +44,7 @@ def other_business(store: Store) -> Iterator[str]:
         for aid in account.returning:
             yield f"{account.server} has yet to be told that the assignment {aid} is given back."
         for key, record in account.attempts.items():
-            if record.reason and not key.startswith(("result ", "proof ")):
+            if record.reason and not is_delivery(key):
                 yield f"A request to {account.server} failed ({key}): {record.reason}"
 
 

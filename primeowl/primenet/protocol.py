@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from primeowl.core.errors import PrimeowlError, SettingError
-from primeowl.files.proof_limits import ProofLimits
 from primeowl.files.text import quoted
 from primeowl.queue.outbox import EXPONENT_LIMIT, Line
 from primeowl.queue.outlook import Entry
 from primeowl.queue.worklines import parse_line
 from primeowl.work.assignment import Assignment
-
-Params = dict[str, str | int]
+from primeowl.work.kinds import TERMS, terms_of
+from primeowl.work.primenet import Params
 
 CHECK_IN_SECONDS = 6 * 3600
 LONGEST_NAME = 20  # of a user or a computer
@@ -21,8 +20,7 @@ _MOST_PERCENT = 99.9999  # 100 is said by a result
 _UNKNOWN_ETA_SECONDS = 7 * 24 * 3600
 _LONGEST_ETA_SECONDS = 2**31 - 1
 _MOST_ASSIGNMENTS = 1000  # of one worker
-_MERSENNE: Params = {"A": 1, "b": 2, "c": -1}
-_ID, _WHOLE, _DECIMAL = "[0-9A-Fa-f]{32}", "-?[0-9]{1,12}", r"[0-9]{1,3}(?:\.[0-9]{1,20})?"
+_ID, _WHOLE = "[0-9A-Fa-f]{32}", "-?[0-9]{1,12}"
 
 
 class ServerError(PrimeowlError):
@@ -167,9 +165,8 @@ def get_work(worker: int, disk_bytes: int, least: int | None, greatest: int | No
     return {"t": "ga", "c": worker, **{name: value for name, value in wishes.items() if value}}
 
 
-def proof_limits(reply: Reply) -> ProofLimits:
-    """`ppm` would chain several proofs of that power. One is less load than that, and all that primeowl builds."""
-    return ProofLimits.of(reply.number("pp", 0), reply.number("ph", 0))
+def reserve(worker: int, exponent: int, own: Params) -> Params:
+    return {"t": "ra", "c": worker, "n": exponent, **own}
 
 
 def recover(worker: int, index: int) -> Params:
@@ -200,7 +197,7 @@ def progress(entry: Entry) -> Params:
         "p": f"{min(100 * entry.share_done, _MOST_PERCENT):.4f}",
         "d": CHECK_IN_SECONDS,
         "e": min(round(left), _LONGEST_ETA_SECONDS),
-        **({"stage": entry.work.kind.name} if entry.k else {}),
+        **({"stage": entry.work.kind.upper()} if entry.k else {}),
         **({"fftlen": entry.words} if entry.words else {}),
     }
 
@@ -216,7 +213,6 @@ def report(line: Line, user: str, computer: str, *, with_id: bool = True) -> Par
         "t": "ar",
         "k": fields.get("aid") or 0,
         "m": json.dumps(fields, separators=(",", ":")),
-        "r": {"LL": 100, "PRP": 150, "Cert": 200}[work.kind] + result.is_prime,
         "n": work.exponent,
         "d": 1,
         "sc": result.shift,
@@ -224,44 +220,19 @@ def report(line: Line, user: str, computer: str, *, with_id: bool = True) -> Par
     }
     if result.fft_length:
         params["fftlen"] = result.fft_length
-    if work.kind == "Cert":
-        return params | _MERSENNE | {"s3": fields["sha3-hash"]}
-    if not result.is_prime:
-        params["rd"] = result.res64
-    if work.kind == "PRP":
-        params |= _MERSENNE | {"base": 3, "gbz": 1}
-        if not result.is_prime:
-            params["rt"] = fields["residue-type"]
-        if work.factors:
-            params["nkf"] = len(work.factors)
-        if result.proof:
-            params |= {"pp": result.proof.power, "ph": result.proof.md5}
-    return params
+    return params | terms_of(work).report(result)
 
 
 def work_line(reply: Reply) -> tuple[str, Assignment]:
     """The line for an assignment, made only of numbers and hex digits. A ServerError if primeowl cannot do it."""
-    aid, kind, exponent = reply.identifier("k").upper(), reply.number("w"), reply.number("n")
-    if kind not in (100, 101, 150, 200) or exponent >= EXPONENT_LIMIT:
-        raise ServerError(f"primeowl does not do work type {kind} on exponent {exponent}")
-    depth = reply.field("sf", _DECIMAL, "99").partition(".")[0]  # AutoPrimeNet reads no fraction here
-    if kind in (100, 101):
-        line = f"{'Test' if kind == 100 else 'DoubleCheck'}={aid},{exponent},{depth},{reply.number('p1', 1)}"
-    else:
-        multiplier = reply.field("A", r"1(?:\.0*)?")[0]
-        line = f"{aid},{multiplier},{reply.number('b')},{exponent},{reply.number('c')}"
-        line = f"Cert={line},{reply.number('ns')}" if kind == 200 else _prp_line(reply, f"{line},{depth}")
+    work_type, exponent = reply.number("w"), reply.number("n")
+    terms = next((terms for terms in TERMS.values() if work_type in terms.work_types), None)
+    if terms is None or exponent >= EXPONENT_LIMIT:
+        raise ServerError(f"primeowl does not do work type {work_type} on exponent {exponent}")
+    line = terms.line(reply, reply.identifier("k").upper())
     try:
         work = parse_line(line)
     except SettingError as reason:
         raise ServerError(str(reason)) from None
     assert work is not None
     return line, work
-
-
-def _prp_line(reply: Reply, start: str) -> str:
-    line = f"{'PRPDC' if 'dc' in reply.fields else 'PRP'}={start},{reply.field('saved', _DECIMAL, '0')}"
-    if reply.fields.keys() & {"base", "rt"}:
-        line += f",{reply.number('base', 0)},{reply.number('rt', 0)}"
-    factors = reply.field("kf", "[0-9,]*", "")
-    return f'{line},"{factors}"' if factors else line

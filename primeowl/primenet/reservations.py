@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Iterator
 from functools import partial
 
 from primeowl.core.errors import SettingError
@@ -13,8 +14,14 @@ from primeowl.queue.outlook import Entry, Outlook
 from primeowl.queue.worktodo import WorkFile, work_files
 from primeowl.system.locks import BusyError
 from primeowl.work.assignment import Assignment
+from primeowl.work.kinds import terms_of
 
 log = logging.getLogger(__name__)
+
+
+def queued(outlook: Outlook) -> list[Entry]:
+    """The work that has a line. The saves of a test that was moved or given back are no business of the server's."""
+    return [entry for entry in outlook.entries if entry.file]
 
 
 class CheckIns:
@@ -27,7 +34,7 @@ class CheckIns:
     def report(self) -> None:
         account = self._link.account
         outlook = Outlook(self._link.config, self._workers)
-        entries = {(e.work.aid, e.k > 0, e.seconds_left is None): e for e in outlook.entries if e.work.aid and e.file}
+        entries = {(e.work.aid, e.k > 0, e.seconds_left is None): e for e in queued(outlook) if e.work.aid}
         self._last = {phase: at for phase, at in self._last.items() if phase in entries}
         for phase, entry in entries.items():
             is_due = abs(time.time() - self._last.get(phase, 0)) >= protocol.CHECK_IN_SECONDS
@@ -58,7 +65,7 @@ def withdraw(link: Link, exponent: int | None) -> bool:
 
     False if a test is running, whose line stays.
     """
-    reserved = [entry.work for entry in Outlook(link.config).entries if entry.work.aid]
+    reserved = [entry.work for entry in queued(Outlook(link.config)) if entry.work.aid]
     chosen = [work for work in reserved if exponent in (None, work.exponent)]
     if exponent and not chosen and not link.account.returning:
         raise SettingError(f"no line for M{exponent} in the work files of {link.config.folder} has an assignment ID")
@@ -84,8 +91,8 @@ def plan_return(link: Link, aid: str) -> None:
 
 def send_returns(link: Link, *, insist: bool = False) -> bool:
     for aid in link.account.returning.copy():
-        queued = (entry.work for entry in Outlook(link.config).entries if entry.work.aid == aid)
-        if all(_withdraw(link, work) for work in queued):
+        lines = (entry.work for entry in queued(Outlook(link.config)) if entry.work.aid == aid)
+        if all(_withdraw(link, work) for work in lines):
             link.attempt(f"return {aid}", f"Giving back {aid}", partial(_give_back, link, aid), insist=insist)
     return not link.account.returning
 
@@ -98,13 +105,20 @@ def _give_back(link: Link, aid: str) -> None:
     log.info("Gave back the assignment %s%s", aid, "" if reply.code == Code.SUCCESS else f": {reply}")
 
 
+def open_work_files(link: Link) -> Iterator[WorkFile]:
+    """In the order in which lines move, so that none slips past."""
+    for path in work_files(link.config.folder).values():
+        file = WorkFile(path, link.stop, quiet=True)
+        file.merge_additions()
+        yield file
+
+
 def _withdraw(link: Link, work: Assignment, note: str = "") -> bool:
     """Remove its line, or with a note make that a comment. False if its test is running."""
     try:
         with hold_idle(link.config.folder, work, link.stop):
-            for path in work_files(link.config.folder).values():
-                file = WorkFile(path, link.stop)
-                file.merge_additions()
+            terms_of(work).release(work, link.config)
+            for file in open_work_files(link):
                 with file.editing() as worklist:
                     if (found := worklist.find(work)) and found.aid == work.aid:
                         comment = f"# {note}: {worklist.line_of(found)}"

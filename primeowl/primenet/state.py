@@ -22,6 +22,11 @@ def proof_key(path: Path) -> str:
     return f"proof {path.name} {path.stat().st_mtime_ns}"
 
 
+def is_delivery(key: str) -> bool:
+    """Whether these attempts are a result's or a proof's."""
+    return key.startswith(("result ", "proof "))
+
+
 def pause_after(failures: int, longest: float = _LONGEST_PAUSE_SECONDS) -> float:
     return min(longest, _FIRST_PAUSE_SECONDS * 2.0 ** min(failures - 1, MOST_FAILURES))
 

@@ -8,10 +8,11 @@ from typing import Any
 from primeowl.core import limbs
 from primeowl.core.mersenne import byte_size, is_residue
 from primeowl.files.checkpoint import word_bytes
-from primeowl.primenet.protocol import Params, ServerError, plain
+from primeowl.primenet.protocol import ServerError, plain
 from primeowl.primenet.transport import Answer, Transport
 from primeowl.system.atomic import open_file
 from primeowl.work.assignment import Assignment
+from primeowl.work.primenet import Params
 
 _CHUNK_BYTES = 7 << 20
 _MD5_DIGITS = 32

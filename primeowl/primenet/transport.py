@@ -10,9 +10,10 @@ import httpx
 
 from primeowl.core.errors import SettingError
 from primeowl.core.version import __version__
-from primeowl.primenet.protocol import Params, ServerError, UnheardError, plain
+from primeowl.primenet.protocol import ServerError, UnheardError, plain
 from primeowl.primenet.state import PRIMENET
 from primeowl.system.stop import Stop
+from primeowl.work.primenet import Params
 
 MOST_TEXT_BYTES = 64 << 10
 

@@ -17,7 +17,7 @@ from primeowl.core.config import Config
 from primeowl.core.errors import SettingError
 from primeowl.core.mersenne import KNOWN_PRIME_EXPONENTS
 from primeowl.files.text import quoted, read_lines, trimmed
-from primeowl.queue.results import append_result, parse_result
+from primeowl.queue.results import append_result, parse_result, results_files
 from primeowl.system.stop import Stop
 from primeowl.work.assignment import Result
 
@@ -25,7 +25,6 @@ STATE_FILE = "primenet.json"
 EXPONENT_LIMIT = 10**9  # PrimeNet's
 
 _LEAST_UNASSIGNED_EXPONENT = 15_000_000  # tests below this are trials of the program
-_RESULTS = re.compile(r"results(-[0-9]+)?\.txt")
 _SENT = "results_sent*.txt"
 _AUTOPRIMENET_FILES = ("prime.ini", "autoprimenet.log", "certwork*.txt", _SENT)
 
@@ -45,7 +44,7 @@ class Line:
 
     @property
     def name(self) -> str:
-        return f"{self.result.assignment.kind.value} {self.result.assignment.number}"
+        return f"{self.result.assignment.kind} {self.result.assignment.number}"
 
     @property
     def aid(self) -> str | None:
@@ -78,14 +77,10 @@ class Outbox:
         self._own: dict[str, Line] = {}
         self._foreign: dict[str, tuple[str, Path, str]] = {}
         self._folders = [config.folder, *filter(None, [config.pool])]
-        files = {config.results: config.folder / "results_sent.txt"} if config.results else {}
-        for path in (path for folder in self._folders for path in sorted(folder.glob("results*.txt"))):
-            if name := _RESULTS.fullmatch(path.name):
-                files[path] = path.with_name(f"results_sent{name[1] or ''}.txt")
-        for path, sent_path in files.items():
+        for path in results_files(config):
             try:
                 for number, text in enumerate(map(trimmed, read_lines(path)), 1):
-                    self._sort(text, path, number, sent_path)
+                    self._sort(text, path, number)
             except (OSError, SettingError) as error:
                 self.problems.append(f"{path} cannot be read: {error}")
                 self.is_whole = False
@@ -138,12 +133,17 @@ class Outbox:
         folders = {*self._folders, *(path.parent for path in filter(None, [self._config.results]))}
         return {trimmed(line) for folder in folders for path in folder.glob(_SENT) for line in read_lines(path)}
 
-    def _sort(self, text: str, path: Path, number: int, sent_path: Path) -> None:
+    def _sent_path(self, path: Path) -> Path:
+        if path.parent in self._folders and path.match("results*.txt"):
+            return path.with_name(path.name.replace("results", "results_sent", 1))
+        return self._config.folder / "results_sent.txt"
+
+    def _sort(self, text: str, path: Path, number: int) -> None:
         try:
             fields = json.loads(text)
             program, exponent = fields["program"]["name"], int(fields["exponent"])
             if program == "primeowl":
-                self._own[text] = Line(text, parse_result(text), path, sent_path)
+                self._own[text] = Line(text, parse_result(text), path, self._sent_path(path))
             elif fields.get("aid") or _is_real_work(exponent):
                 self._foreign[text] = f"{_word(fields['worktype'])} M{exponent}", path, _word(program)
         except (ValueError, KeyError, TypeError, OverflowError, RecursionError):

@@ -44,7 +44,7 @@ SCHEMAS = {
     "ap": {"k": ID, "c": N, "p": r"[0-9]{1,2}\.[0-9]{4}", "d": N, "e": N, "stage?": "LL|PRP|CERT", "fftlen?": N},
     "ar 100": RESULT | RESIDUE | {"sc": N},
     "ar 101": RESULT | {"sc": N},
-    "ar 150": PRP | RESIDUE | {"rt": "1|5"},
+    "ar 150": PRP | RESIDUE | {"rt": "[1-5]"},
     "ar 151": PRP,
     "ar 200": RESULT | MERSENNE | {"s3": "[0-9a-f]{64}", "sc?": N},
     "au": {"k": ID},
@@ -180,7 +180,7 @@ class Server(ThreadingHTTPServer):
         if any(work["n"] == int(p["n"]) for _, _, work in self.reserved.values()):
             return v5(40, "that exponent is taken")
         work = prp(int(p["n"])) if p["w"] == "150" else double_check(int(p["n"])) | {"w": int(p["w"])}
-        self.on_ga(p, [work | {"k": (aid := new_id())}])
+        self.on_ga(p, [work | {"k": (aid := new_id()), "own": 1}])
         return v5(k=aid)
 
     def on_recover(self, p):
@@ -207,11 +207,11 @@ class Server(ThreadingHTTPServer):
                 return v5(43, "no such key")
             work = self.reserved.pop(p["k"])[2]
             assert work["n"] == exponent
-            assert int(p.get("nkf", 0)) == (len(work["kf"].split(",")) if "kf" in work else 0)
+            assert "own" in work or int(p.get("nkf", 0)) == (len(work["kf"].split(",")) if "kf" in work else 0)
             if p["r"] == "200":
                 assert p["s3"] == self.hashes[p["k"]]
             elif "rd" in p:
-                assert p["rd"] == (ll_res64 if work["w"] < 150 else prp_res64)(exponent)
+                assert p["rd"] == (ll_res64 if work["w"] < 150 else prp_res64)(exponent) or p["rt"] in "234"
         self.results.append(p)
         return v5(detail="Thanks.\rCPU credit is 0.0001 GHz-days.")
 
@@ -247,7 +247,7 @@ class Server(ThreadingHTTPServer):
         exponent = int(result["n"])
         modulus, (start, squarings, end, final) = 2**exponent - 1, reduce_proof(proof)
         assert gmpy2.powmod(start, 2**squarings, modulus) == end != 0
-        assert f"{final * pow(9, -1, modulus) % modulus % 2**64:016x}" == json.loads(result["m"])["res64"]
+        assert f"{final * pow(9, -1, modulus) % modulus % 2**64:016x}" == prp_res64(exponent)
         self.proofs.append(exponent)
         self.offer_cert(exponent, start, squarings)
 

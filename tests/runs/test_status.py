@@ -90,6 +90,16 @@ def test_it_loads_no_driver_and_changes_no_file(folder):
     assert {path: path.stat().st_mtime_ns for path in folder.path.rglob("*")} == before
 
 
+def test_lines_that_cannot_run_are_listed(folder, capsys):
+    (folder / "worktodo.txt").write_text(f"127\nFactor={AID},1277,60,70\nCert={'F' * 32},1,2,1277,-1,20\n")
+    (folder / "worktodo-1.txt").mkdir()
+    file, factor, cert = status(folder, capsys)["cannot_run"]
+    assert (factor["line"], factor["reason"]) == (2, "primeowl does not do trial factoring")
+    assert (cert["line"], "start value" in cert["reason"], file["line"]) == (3, True, None)
+    folder.run("-status")
+    assert "\n  worktodo.txt line 2, 'Factor=" in capsys.readouterr().out
+
+
 def test_unsent_results_and_proofs(folder, capsys):
     (folder / "worktodo.txt").write_text(f"PRP={AID},1277\n127\n")
     folder.run()
