@@ -27,3 +27,7 @@ def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'primeowl' has no attribute {name!r}")
     return getattr(import_module(f"primeowl.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

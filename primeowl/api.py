@@ -1,20 +1,21 @@
 """The Python API."""
 
-import operator
 import signal
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import UnionType
 from typing import Any
 
 from primeowl.core.config import MAX_PROOF_POWER, Config
-from primeowl.core.errors import SettingError
+from primeowl.core.errors import ArgumentTypeError, SettingError
 from primeowl.engine.api import Engine, EngineOptions, EngineSource
+from primeowl.engine.guarded import GuardedEngine, whole_number
 from primeowl.queue.job import run_job
-from primeowl.runner.rig import Rig
 from primeowl.runner.session import Session
 from primeowl.system.stop import Stopped
 from primeowl.work.assignment import Assignment, Result
@@ -35,11 +36,13 @@ def prp(
     With a folder, the test saves and resumes there, and leaves its proof and result line there. Without one it leaves
     nothing behind.
     """
+    proof_power = None if proof_power is None else whole_number(proof_power, "proof_power")
     if proof_power is not None and not 0 <= proof_power <= MAX_PROOF_POWER:
         raise SettingError(f"the proof power must be from 0 to {MAX_PROOF_POWER}")
     if proof_power and folder is None:
         raise SettingError("a proof needs a folder to be written to")
-    work = Prp(operator.index(exponent), factors=tuple(map(operator.index, factors)))
+    _require(factors, Iterable, "factors")
+    work = Prp(whole_number(exponent, "exponent"), factors=tuple(whole_number(one, "a factor") for one in factors))
     return _test(work, folder, options, proof_power=0 if folder is None else proof_power)
 
 
@@ -51,16 +54,18 @@ def ll(
     options: EngineOptions | None = None,
 ) -> Result:
     """The Lucas-Lehmer test of 2**exponent - 1. The shift is random unless given; the folder is as for prp()."""
-    shift = None if shift is None else operator.index(shift)
-    return _test(Ll(operator.index(exponent)), folder, options, shift=shift)
+    shift = None if shift is None else whole_number(shift, "shift", least=0)
+    return _test(Ll(whole_number(exponent, "exponent")), folder, options, shift=shift)
 
 
 @contextmanager
 def open_engine(exponent: int, *, squarings: int = 10_000, options: EngineOptions | None = None) -> Iterator[Engine]:
     """Unchecked arithmetic modulo 2**exponent - 1, on the engine that is best for about that many squarings."""
-    work = Prp(operator.index(exponent)).checked()
-    with Rig(Session(Config(), engine_source(options or EngineOptions())), work.exponent) as rig:
-        yield rig.pacer(squarings).engine
+    work = Prp(whole_number(exponent, "exponent")).checked()
+    squarings = whole_number(squarings, "squarings", least=0)
+    source = engine_source(_checked(options))
+    with closing(GuardedEngine(source.open(work.exponent, squarings=squarings, careful=True))) as engine:
+        yield engine
 
 
 def engine_source(options: EngineOptions) -> EngineSource:
@@ -77,10 +82,12 @@ def _test(
     work: Assignment, folder: str | PathLike[str] | None, options: EngineOptions | None, **settings: Any
 ) -> Result:
     work.checked()
+    _require(folder, str | PathLike | None, "folder")
+    source = engine_source(_checked(options))
     with ExitStack() as stack:
         home = Path(stack.enter_context(TemporaryDirectory(prefix="primeowl-")) if folder is None else folder)
         home.mkdir(parents=True, exist_ok=True)
-        session = Session(Config(folder=home, **settings), engine_source(options or EngineOptions()))
+        session = Session(Config(folder=home, **settings), source)
         in_main_thread = threading.current_thread() is threading.main_thread()
         if in_main_thread and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             stack.enter_context(session.stop.on_signals([signal.SIGINT]))
@@ -90,3 +97,23 @@ def _test(
             raise KeyboardInterrupt from None
     assert result is not None  # there is no limit on iterations
     return result
+
+
+def _checked(options: EngineOptions | None) -> EngineOptions:
+    """As the command line would have made them."""
+    options = EngineOptions() if options is None else options
+    _require(options, EngineOptions, "options")
+    for name in ("pci", "uid", "arithmetic", "fft"):
+        _require(getattr(options, name), str | None, f"options.{name}")
+    _require(options.use, Mapping, "options.use")
+    return replace(
+        options,
+        device=None if options.device is None else whole_number(options.device, "options.device"),
+        max_alloc=None if options.max_alloc is None else whole_number(options.max_alloc, "options.max_alloc", least=0),
+        use={str(key).upper(): str(value or 0) for key, value in options.use.items()},
+    )
+
+
+def _require(value: object, kind: type | UnionType, name: str) -> None:
+    if not isinstance(value, kind):
+        raise ArgumentTypeError(f"{name} cannot be of type {type(value).__name__}")

@@ -15,6 +15,10 @@ class BlockedError(PrimeowlError):
     """An assignment cannot go on for now, through no fault of the device. Nothing of it is lost."""
 
 
+class ArgumentTypeError(SettingError, TypeError):
+    """The Python API was given a value of the wrong type."""
+
+
 class DeviceError(PrimeowlError):
     """The device or its driver failed."""
 
