@@ -4,7 +4,6 @@ import atexit
 import os
 import re
 import shutil
-import site
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -13,6 +12,8 @@ from pathlib import Path
 
 import platformdirs
 import pyopencl as cl
+
+from primeowl.device import cpu_extra
 
 SYSTEM_VENDORS = Path("/etc/OpenCL/vendors")
 NVIDIA_LIBRARY = "libnvidia-opencl.so.1"  # containers often have it without an .icd file
@@ -35,16 +36,18 @@ def load_platforms() -> list[cl.Platform]:
     with loader_variables() as variables:
         os.environ.update(variables)
         try:
-            platforms = list(dict.fromkeys(cl.get_platforms()))
+            platforms = cl.get_platforms()
         except cl.Error:
             platforms = []
         finally:
             for name in variables:
                 del os.environ[name]
+    if sys.platform == "win32" and variables:
+        platforms += map(cl.Platform.from_int_ptr, cpu_extra.platform_addresses())
     for platform in platforms:
         if platform.name == POCL:
             _prepare_pocl(platform.version)
-    return platforms
+    return list(dict.fromkeys(platforms))
 
 
 @contextmanager
@@ -75,10 +78,7 @@ def _registered_libraries() -> list[str]:
 
 def _unregistered_libraries() -> list[str]:
     """The loader skips a library that is not there."""
-    prefixes = (sys.prefix, site.getuserbase(), "/usr/local")  # where pip puts the `cpu` extra
-    names = ("lib/libintelocl.so", "Library/bin/intelocl64.dll")
-    intel = [str(Path(prefix, name)) for prefix in prefixes for name in names if os.access(Path(prefix, name), os.R_OK)]
-    return [NVIDIA_LIBRARY, *intel[:1]]
+    return [NVIDIA_LIBRARY, *map(str, filter(None, [cpu_extra.library()]))]
 
 
 def _prepare_pocl(version: str) -> None:
