@@ -1,5 +1,6 @@
 """Reference values from gmpy2's powmod, and the command line on engines that fail to order."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -70,6 +71,11 @@ def prp_res64(exponent: int) -> str:
 
 def ll_res64(exponent: int) -> str:
     return hex64(lucas(exponent, exponent - 2))
+
+
+def cert_hash(exponent: int, squarings: int, start: int) -> str:
+    final = int(squared(exponent, squarings, start)).to_bytes(-(-exponent // 8), "little")
+    return hashlib.sha3_256(final).digest()[::-1].hex()
 
 
 def pacer_for(exponent: int) -> Pacer:

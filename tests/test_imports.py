@@ -3,6 +3,7 @@
 import ast
 import graphlib
 
+from primeowl.work.kinds import KINDS
 from tests.harness import ROOT
 
 PACKAGE = ROOT / "primeowl"
@@ -61,6 +62,13 @@ def test_tests_of_primality_know_only_the_engines_interface():
     users = [(module, name) for module, name in OWN if part(module) in ("queue", "work", "runner", "files")]
     below = [(module, name) for module, name in users if part(name) in ("engine", "device", "transform")]
     assert [(module, name) for module, name in below if not name.startswith("primeowl.engine.api.")] == []
+
+
+def test_only_a_kinds_own_folder_and_the_list_of_kinds_know_it():
+    kinds = {kind.__module__.rpartition(".")[0] + "." for kind in KINDS}
+    users = [(module, name) for module, name in OWN if part(module) in ("queue", "work")]
+    strangers = {module for module, name in users for kind in kinds if kind in name and kind not in module}
+    assert strangers == {"primeowl.work.kinds"}
 
 
 def test_only_the_device_and_the_engine_import_opencl():

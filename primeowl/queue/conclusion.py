@@ -65,7 +65,7 @@ def conclude_interrupted(session: Session) -> bool:
 
 def find_line(session: Session, work: Assignment, queue: WorkFile | None = None) -> tuple[WorkFile, Assignment] | None:
     """Its line in any work file of the folder, since a worker may have taken it. The queue's comes first."""
-    found = [(queue, own)] if queue and (own := queue.find(work)) else []
+    found = [(queue, own)] if queue and (own := queue.read().find(work)) else []
     if not (found and found[0][1].is_same(work)):
         for path in work_files(session.config.folder).values():
             same = filter(work.same_work, peek_work(path))

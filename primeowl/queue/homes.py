@@ -37,10 +37,12 @@ def owner_of(home: Home) -> Assignment | None:
     return parse_result(line).assignment if line else None
 
 
-def is_finished(home: Home, work: Assignment, earlier: Sequence[Result]) -> bool:
-    """Whether its files were only kept. For a folder without an owner, that is told by the `earlier` results."""
-    if home.record.is_done or owner_of(home) or not earlier:
+def _is_finished(home: Home, work: Assignment, earlier: Sequence[Result]) -> bool:
+    """Whether its files were only kept. Where another program ended the test, the `earlier` results tell."""
+    if home.record.is_done or not earlier or Journal(home.path).exists:
         return home.record.is_done
+    if owner := owner_of(home):
+        return owner.aid not in (None, work.aid) and any(owner.is_same(result.assignment) for result in earlier)
     save = work.saves(home.path).peek()
     return bool(save and (save.k + save.block >= work.iterations or any(result.is_prime for result in earlier)))
 
@@ -54,10 +56,12 @@ class Homes:
             if (name := _NAME.fullmatch(path.name)) and path.is_dir():
                 self.paths.setdefault(_KINDS[name[1]](int(name[2])), []).append(path)
 
+    def of(self, work: Assignment) -> Iterator[Home]:
+        """Those of its kind and exponent."""
+        return map(Home, self.paths.get(type(work)(work.exponent), ()))
+
     def unfinished(self, work: Assignment, earlier: Sequence[Result] = ()) -> list[Home]:
-        """Of its kind and exponent."""
-        homes = map(Home, self.paths.get(type(work)(work.exponent), ()))
-        return [home for home in homes if not is_finished(home, work, earlier)]
+        return [home for home in self.of(work) if not _is_finished(home, work, earlier)]
 
     def find(self, work: Assignment, earlier: Sequence[Result] = ()) -> Home | None:
         """Its own; or else one of the same work before it gained or lost an ID; or else one without an owner."""
@@ -73,20 +77,22 @@ class Homes:
 
 
 @contextmanager
-def claim(folder: Path, work: Assignment, earlier: Sequence[Result], stop: Stop) -> Iterator[Home]:
-    """The assignment's folder, for this process alone. A BusyError if another is working in it."""
+def claim(folder: Path, work: Assignment, earlier: Sequence[Result], stop: Stop, *, again: bool) -> Iterator[Home]:
+    """The assignment's folder, for this process alone. A BusyError if another is working in it.
+
+    With `again`, the kept folder of a finished test will do.
+    """
     with ExitStack() as held:
         with guarded(folder / "tests", stop):  # until the folder says whose it is
             homes = Homes(folder)
-            found = homes.find(work, earlier)
-            if found and not found.is_vacant:
-                home = held.enter_context(hold(found.path))
-            else:
-                home = held.enter_context(hold(found.path) if found else _hold_vacant(folder, work))
-                home.update(is_done=False)
+            found = homes.find(work, earlier) or next(
+                (home for home in homes.of(work) if again and home.record.is_done), None
+            )
+            home = held.enter_context(hold(found.path) if found else _hold_vacant(folder, work))
+            if home.is_vacant:
                 _name_other_saves(folder, work, homes.unfinished(work, earlier))
             if not Journal(home.path).exists:
-                home.update(line=work.line)
+                home.update(line=work.line, is_done=False)
         yield home
 
 

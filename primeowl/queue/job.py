@@ -32,11 +32,12 @@ def run_job(session: Session, work: Assignment, queue: WorkFile | None = None) -
     with about(work.exponent):
         if queue is None:
             work = _as_assigned(session, work)
-        with claim(config.folder, work, list(_earlier(config, work)), session.stop) as home:
+        again = config.resume_from is not None and not (queue or work.aid)
+        with claim(config.folder, work, list(_earlier(config, work)), session.stop, again=again) as home:
             if line := Journal(home.path).read():
                 return conclude(session, home, line, queue, was_interrupted=True)
             # Another process may have finished it just before its folder was free.
-            if queue and not ((current := queue.find(work)) and current.is_same(work)):
+            if queue and not ((current := queue.read().find(work)) and current.is_same(work)):
                 return None
             earlier = _earlier(config, work)
             for result, path in earlier.items():
@@ -47,7 +48,7 @@ def run_job(session: Session, work: Assignment, queue: WorkFile | None = None) -
                         queue.remove(work)
                     return None
             for result, path in list(earlier.items())[-1:]:
-                log.info("%s has an earlier result: %s This test does not build on it.", path, result.verdict)
+                log.info("%s has an earlier result: %s", path, result.verdict)
             if not (line := _compute(session, work, home, list(earlier))):
                 return None
             return conclude(session, home, line, queue)

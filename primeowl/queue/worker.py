@@ -66,8 +66,8 @@ class Worker:
 
     def _run_next(self) -> bool:
         self.queue.merge_additions()
-        with self.queue.editing() as worklist:
-            missing_input, reported, self.left, self.busy = self._input_test(), self.left, {}, set()
+        worklist, missing_input = self.queue.read(), self._input_test()
+        reported, self.left, self.busy = self.left, {}, set()
         ready = []
         for work in in_turn(worklist.assignments, self._session.config.smallest_first):
             if reason := self.refused.get(work) or self._held_up.get(work) or missing_input(work):

@@ -157,13 +157,9 @@ class WorkFile:
             if worklist.lines != lines:
                 write_lines(self.path, worklist.lines)
 
-    def assignments(self) -> list[Assignment]:
+    def read(self) -> Worklist:
         with self.editing() as worklist:
-            return worklist.assignments
-
-    def find(self, assignment: Assignment) -> Assignment | None:
-        with self.editing() as worklist:
-            return worklist.find(assignment)
+            return worklist
 
     def remove(self, assignment: Assignment) -> None:
         with self.editing() as worklist:

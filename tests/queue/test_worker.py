@@ -13,8 +13,10 @@ import threading
 import psutil
 import pytest
 
+from primeowl.core.config import Config
 from primeowl.core.errors import SettingError
 from primeowl.engine.gmp import GmpEngine
+from primeowl.queue.outlook import Outlook
 from primeowl.system import logs
 from tests.harness import AID, CRASHED, ROOT, Folder, Source, at_step, hex64, prp_res64, squared
 
@@ -180,3 +182,88 @@ def test_memory_threads_and_files_stay_flat_over_200_tasks(folder, monkeypatch):
     # gmpy2 abandons its cache of small numbers when a thread ends: 6 objects for each of the 75 proofs.
     assert late - early - 6 * 75 < 150, "at least one object is left by each task"
     assert late_counts == early_counts
+
+
+@pytest.mark.parametrize("name", ["worktodo.add", "worktodo.txt"])
+def test_a_file_as_powershell_writes_it(folder, name):
+    (folder / name).write_bytes("\ufeffPRP=61\r\nAdvancedTest=9973 // from Prime95\r\n".encode("utf-16-le"))
+    assert folder.run() == 0
+    assert [result["res64"] for result in folder.results()] == [prp_res64(61), "18157db4bc99e72a"]
+
+
+def test_what_powershell_appends_during_a_test_spoils_only_its_own_line(folder):
+    def append(*_):
+        with (folder / "worktodo.txt").open("ab") as file:
+            file.write("PRP=89\r\n".encode("utf-16-le"))
+
+    folder.queue("1277", "61")
+    assert folder.run("", at_step(10, append)) == 0
+    assert exponents(folder) == [1277, 61]
+    assert "not text" in Outlook(Config(folder.path)).unrunnable[0].reason
+
+
+@pytest.mark.parametrize(("name", "status"), [("worktodo.add", 0), ("worktodo-0.txt", 1), ("1277/assignment.json", 1)])
+def test_a_file_that_cannot_be_read_stops_nothing_else_and_is_shown(folder, name, status):
+    (folder / name).mkdir(parents=True)
+    folder.queue("1277", "61")
+    assert folder.run() == status
+    assert exponents(folder)[-1] == 61
+    assert folder.log.count("is left alone") == 1
+    (shown,) = Outlook(Config(folder.path)).unrunnable
+    assert name.rpartition("/")[2] in shown.reason
+
+
+def test_a_result_is_recorded_though_its_work_file_can_no_longer_be_read(folder):
+    def spoil(*_):
+        (folder / "worktodo.txt").unlink()
+        (folder / "worktodo.txt").mkdir()
+
+    folder.queue("1277")
+    assert folder.run("", at_step(10, spoil)) == 1
+    assert exponents(folder) == [1277]
+    (folder / "worktodo.txt").rmdir()
+    folder.queue("1277")
+    assert (folder.run(), exponents(folder)) == (0, [1277])
+
+
+def test_every_line_that_cannot_run_is_shown_with_its_reason(folder):
+    class TooSmall(Source):
+        def open(self, exponent, **options):
+            if exponent > 100:
+                raise SettingError("not enough device memory")
+            return super().open(exponent, **options)
+
+    folder.queue(f"Factor={AID},9941,70,71", "Cert=1,2,607,-1,5", "127", "61")
+    assert folder.run("", TooSmall()) == 1
+    outlook = Outlook(Config(folder.path))
+    reasons = ["trial factoring", "M607.cert is missing", "device memory"]
+    assert [(line.number, reason in line.reason) for line, reason in zip(outlook.unrunnable, reasons, strict=True)] == [
+        (number, True) for number in (1, 2, 3)
+    ]
+    assert (exponents(folder), outlook.aids) == ([61], {AID})
+    folder.run()
+    assert len(Outlook(Config(folder.path)).unrunnable) == 2
+
+
+def test_a_pool_that_autoprimenet_serves_gets_the_result_with_the_proof(folder, tmp_path):
+    pool = Folder(tmp_path / "pool")
+    for name in ("results.txt", "prime.ini"):
+        (pool / name).touch()
+    pool.queue(f"PRP={AID},1277")
+    assert folder.run(f"-pool {pool.path}") == 0
+    assert (pool.result["aid"], pool.names("proof/*"), folder.results()) == (AID, ["1277-2.proof"], [])
+
+
+def test_a_pool_that_goes_away_is_not_made_again_and_gets_its_proof_later(folder, tmp_path):
+    pool, away = Folder(tmp_path / "pool"), tmp_path / "away"
+    pool.queue("1277", "61")
+    assert folder.run(f"-pool {pool.path}", at_step(10, lambda *_: pool.path.rename(away))) == 1
+    assert not pool.path.exists()
+    away.rename(pool.path)
+    assert folder.run(f"-pool {pool.path}") == 0
+    assert (exponents(folder), pool.names("proof/*")) == ([1277, 61], ["1277-2.proof"])
+
+
+def test_two_lines_without_ids_are_two_tests(folder):
+    folder.queue("61", "61")
+    assert (folder.run(), exponents(folder)) == (0, [61, 61])

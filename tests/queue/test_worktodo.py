@@ -66,14 +66,14 @@ def test_a_long_file_is_parsed_once_and_its_bad_lines_reported_once(tmp_path, mo
     monkeypatch.setattr(worktodo, "parse_line", lambda line: parsed.append(line) or parse(line))
     queue = WorkFile(path, Stop())
     queue.remove(Prp(100_000))
-    assert len(queue.assignments()) == 99_998
+    assert len(queue.read().assignments) == 99_998
     assert len(parsed) == 100_000
     assert caplog.text.count("nonsense") == caplog.text.count("line 100000 ") == 1
 
 
 def test_utf_16_is_read(tmp_path):
     (tmp_path / "worktodo.txt").write_text("PRP=127\r\n", encoding="utf-16")
-    assert WorkFile(tmp_path / "worktodo.txt", Stop()).assignments() == [Prp(127)]
+    assert WorkFile(tmp_path / "worktodo.txt", Stop()).read().assignments == [Prp(127)]
 
 
 def test_which_work_files_a_folder_has(tmp_path):
@@ -129,3 +129,10 @@ def test_locking_without_hard_links(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "link", unsupported)
     with locked(tmp_path / "f", Stop()):
         assert (tmp_path / "f.lck").exists()
+
+
+def test_a_line_gets_its_id_in_place(tmp_path):
+    (path := tmp_path / "worktodo.txt").write_bytes(b"# mine\r\n9941\r\nTest=61\r\n")
+    with WorkFile(path, Stop()).editing() as worklist:
+        worklist.give_id(Prp(9941), AID)
+    assert path.read_bytes() == b"# mine\r\nPRP=%b,1,2,9941,-1,99,0\r\nTest=61\r\n" % AID.encode()

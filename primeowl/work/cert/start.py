@@ -59,7 +59,7 @@ class StartValue:
         return value
 
     def remove(self) -> None:
-        if self._own.exists() and self._bare.exists() and self._is_copy(self._own):
+        if self._own.exists() and self._bare.exists() and read_file(self._own) == read_file(self._bare):
             remove(self._bare)
         remove(self._own)
 

@@ -59,10 +59,11 @@ class Prover:
         self._set_power(wanted if begun_with is None else min(wanted, begun_with))
         folders = self._residues.folders
         folders.search(self._missing(k))
+        has_no_trace = begun_with is None and not self._residues.files()
         if missing := self._missing(k):
-            folders.require(has_record=begun_with is not None)
-        # Where there is no trace of them, they may be under a -tmpDir that the next start will name.
-        is_waiting = bool(missing) and notes.get("awaits_residues", begun_with is None and not self._residues.files())
+            folders.require(has_record=not has_no_trace)
+        # Then they may be under a -tmpDir that the next start will name.
+        is_waiting = bool(missing) and notes.get("awaits_residues", has_no_trace)
         if begun_with is None:
             self._spare_foreign_residues(wanted)
         folders.choose(may_add=bool(wanted) and not is_waiting)

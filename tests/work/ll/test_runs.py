@@ -1,8 +1,14 @@
 """LL runs: the shift, the Jacobi check, and round-off."""
 
 import csv
+import hashlib
+import json
+import re
 import signal
+import struct
+import time
 import zlib
+from types import SimpleNamespace
 
 import gmpy2
 import pytest
@@ -166,3 +172,90 @@ def test_a_prime_keeps_its_saves_and_a_new_one_is_announced(folder, monkeypatch,
     assert folder.result["status"] == "P"
     assert ("NEW MERSENNE PRIME" not in folder.log) == known
     assert folder.names(f"{home}/1279-*")
+
+
+def write_by_hand(path, header, residue, trailer=None):
+    """As primeowl 0.1.0 wrote a save, or without a trailer, PRPLL."""
+    words, text = int(residue).to_bytes(160, "little"), json.dumps(trailer).encode()
+    end = b"\nprimeowl %b %08x\n" % (text, zlib.crc32(header.encode() + text)) if trailer else b""
+    path.write_bytes(header.encode() + zlib.crc32(words).to_bytes(4, "little") + words + end)
+
+
+@pytest.mark.parametrize("passes_later", [True, False])
+def test_a_save_that_calls_itself_verified_is_checked_all_the_same(folder, passes_later):
+    folder.run(f"{LL} -iters 300")
+    residue = wrong_value(600, passes_now=False, passes_later=passes_later)
+    trailer = {"shift": 0, "errors": {}, "verified": True}
+    write_by_hand(folder / f"ll-{P}/{P}-000000600.ll", f"OWL LL 13 N=1*2^{P}-1 k=600 time=1.0\n", residue, trailer)
+    folder.run(LL)
+    assert f"{P}-000000600.ll aside" in folder.log
+    assert (folder.result["res64"], folder.result["errors"]["Jacobi"]) == (ll_res64(P), 1)
+
+
+def test_the_trailer_covers_the_residue(folder):
+    for _ in range(2):
+        folder.run(f"{LL} -iters 300")
+    header, _, body = (path := folder / f"ll-{P}/{P}-000000600.ll").read_bytes().partition(b"\n")
+    words = int(wrong_value(600, passes_now=True, passes_later=True)).to_bytes(160, "little")
+    path.write_bytes(header + b"\n" + zlib.crc32(words).to_bytes(4, "little") + words + body[164:])
+    folder.run(LL)
+    assert folder.result["res64"] == ll_res64(P)
+
+
+@pytest.mark.parametrize("residue", [0, 2, 2**P - 1, 2**P - 2, 2**P - 3, 2**P + 5], ids=range(6))
+def test_a_save_that_no_test_can_reach_is_set_aside(folder, residue):
+    folder.run(f"{LL} -iters 300")
+    write_by_hand(folder / f"ll-{P}/{P}-000000600.ll", f"OWL LL 13 N=1*2^{P}-1 k=600 time=1.0\n", residue)
+    assert folder.run(LL, source := Source()) == 0
+    assert (folder.result["res64"], folder.result["error-code"], source.steps) == (ll_res64(P), "00000000", P - 302)
+
+
+def test_a_save_that_lost_its_trailer_is_named(folder):
+    folder.run(f"-ll {P} -shift 5 -iters 300")
+    (path := folder / f"ll-{P}/{P}-000000300.ll").write_bytes(path.read_bytes().partition(b"\nprimeowl")[0])
+    folder.run(f"-ll {P}")
+    assert f"{path} records no shift and no errors" in folder.log
+    assert folder.result["res64"] == ll_res64(P)
+
+
+def plant_gpuowls_save(folder, exponent, k, damage=0):
+    words = int(lucas(exponent, k)).to_bytes(160, "little")
+    digest = hashlib.blake2b(struct.pack("<II", exponent, k) + words, digest_size=8).digest()
+    (folder / str(exponent)).mkdir(exist_ok=True)
+    header = f"OWL LL 1 {exponent} {k} 0 {int.from_bytes(digest, 'little') ^ damage:x}\n"
+    (folder / f"{exponent}/{exponent}.ll.owl").write_bytes(header.encode() + words)
+
+
+@pytest.mark.parametrize(("damage", "start"), [(0, 600), (1, 0)])
+def test_gpuowl_6s_save_goes_on(folder, damage, start):
+    plant_gpuowls_save(folder, P, 600, damage)
+    folder.run(f"-ll {P}", source := Source())
+    assert (folder.result["res64"], source.steps) == (ll_res64(P), P - 2 - start)
+    assert f"{P}.ll.owl" in folder.log
+
+
+def test_gpuowl_6s_save_confirms_no_prime(folder):
+    folder.run("-ll 1279")
+    plant_gpuowls_save(folder, 1279, 1200)
+    folder.run("-ll 1279", source := Source())
+    assert source.steps == 1277
+    assert "1279.ll.owl is not used" in folder.log
+
+
+@pytest.mark.parametrize("flags", ["", f"-log {P - 3}"])
+def test_the_last_line_leaves_the_wait_for_its_check_out_of_the_speed(folder, monkeypatch, flags):
+    now = [0.0]
+
+    def tick(*_):
+        now[0] += 0.001
+
+    def slow_check(*arguments):
+        now[0] += 1000
+        return jacobi_passes(*arguments)
+
+    clock = SimpleNamespace(monotonic=lambda: now[0], time=time.time)
+    for module in ("runner.progress", "runner.loop", "runner.pacer", "work.ll.loop"):
+        monkeypatch.setattr(f"primeowl.{module}.time", clock)
+    monkeypatch.setattr("primeowl.work.ll.jacobi.jacobi_passes", slow_check)
+    folder.run(f"{LL} {flags}", Source(tick))
+    assert re.search(r"100.00% (\S+) us/it.*Jacobi", folder.log)[1] == "1000.0"

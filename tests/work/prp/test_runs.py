@@ -2,7 +2,9 @@
 
 import errno
 import os
+import re
 import signal
+import time
 import zlib
 from functools import partial
 from unittest import mock
@@ -10,11 +12,14 @@ from unittest import mock
 import gmpy2
 import pytest
 
+from primeowl.core.config import Config
 from primeowl.core.errors import DeviceError, DeviceHungError
+from primeowl.files.checkpoint import checked_words
+from primeowl.queue.outlook import Outlook
 from primeowl.queue.results import append_result
 from primeowl.runner import schedule
 from primeowl.work.gerbicz.loop import GerbiczLoop
-from tests.harness import Folder, Source, at_step, die, flip_bit, hex64, prp_res64, squared
+from tests.harness import AID, Folder, Source, at_step, die, flip_bit, hex64, prp_res64, squared
 
 P = 1277
 PRP = f"-prp {P} -block 100"
@@ -314,3 +319,83 @@ def test_two_processes_cannot_share_a_test(folder):
     assert statuses == [1]
     assert "another primeowl process" in folder.log
     assert folder.result["res64"] == prp_res64(P)
+
+
+@pytest.mark.parametrize("exponent", [P, 1279, 1201, 1200, 3])
+@pytest.mark.parametrize(
+    ("residue_type", "power"), [(1, (-1, 1)), (2, (-1, 2)), (3, (1, 1)), (4, (1, 2)), (5, (-1, 1))]
+)
+def test_each_residue_type(folder, exponent, residue_type, power):
+    modulus, (offset, divisor) = 2**exponent - 1, power
+    folder.queue(f"PRPDC={AID},1,2,{exponent},-1,70,0,3,{residue_type}")
+    folder.run(f"-block 100 -proof 3 -iters {max(exponent - 2, 1)}")
+    assert folder.run() == 0
+    result = folder.result
+    assert int(result["res2048"], 16) == gmpy2.powmod(3, (modulus + offset) // divisor, modulus)
+    assert (result["residue-type"], result["status"] == "P") == (residue_type % 5 or 1, exponent in (3, 1279))
+    assert folder.run(f"-verify proof/{exponent}-{result['proof']['power']}.proof") == 0
+
+
+@pytest.mark.parametrize(("asked", "residue_type"), [("5,1", 1), ('3,1,"5399"', 5)])
+def test_a_double_check_of_another_chain_is_settled_by_a_proof(folder, asked, residue_type):
+    folder.queue(f"PRPDC={AID},1,2,2699,-1,70,0,{asked}")
+    assert (folder.run("-proof 0"), folder.results()) == (1, [])
+    assert folder.run() == 0
+    result = folder.result
+    assert (result["worktype"], result["residue-type"], result["res64"]) == ("PRP-3", residue_type, prp_res64(2699))
+    assert result["proof"]["power"] == 2
+
+
+def unreadable(monkeypatch, *names):
+    def open_file(path):
+        if path.name in names:
+            raise OSError(errno.EIO, "Input/output error")
+        return path.open("rb")
+
+    monkeypatch.setattr("primeowl.files.checkpoint.open_file", open_file)
+
+
+def test_a_save_that_cannot_be_read_gives_way_to_the_next(folder, monkeypatch):
+    for _ in range(2):
+        folder.run(f"{PRP} -iters 300")
+    unreadable(monkeypatch, f"{P}-000000600.prp")
+    assert folder.run(f"{PRP} -iters 100 -save 1") == 0
+    assert f"Cannot read {folder / f'{P}/{P}-000000600.prp'}" in folder.log
+    assert folder.names(f"{P}/*.prp") == [f"{P}-000000{k}.prp" for k in (400, 600)]
+
+
+def test_a_test_whose_only_save_cannot_be_read_waits_for_it(folder, monkeypatch, capsys):
+    folder.run(f"{PRP} -iters 300")
+    unreadable(monkeypatch, f"{P}-000000300.prp")
+    assert (folder.run(PRP, source := Source()), source.steps) == (1, 0)
+    assert f"{P}-000000300.prp: Input/output error" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("product", [0, 2**P - 1, 2**P + 5], ids=range(3))
+def test_a_save_of_zero_does_not_blame_the_device(folder, product):
+    for _ in range(2):
+        folder.run(f"{PRP} -iters 300")
+    header = (path := folder / f"{P}/{P}-000000600.prp").read_bytes().partition(b"\n")[0]
+    path.write_bytes(b"".join([header, b"\n", *checked_words(gmpy2.mpz(product), P)]))
+    assert folder.run(PRP) == 0
+    assert (folder.result["res64"], folder.result["errors"]) == (prp_res64(P), {"gerbicz": 0})
+
+
+@pytest.mark.parametrize("flag", ["-prp", "-ll"])
+def test_prime95s_save_is_named_and_kept(folder, flag):
+    (folder / f"p{P}").write_bytes(b"theirs")
+    folder.run(f"{flag} {P}")
+    assert f"{folder / f'p{P}'} is another program's save" in folder.log
+    assert (folder / f"p{P}").read_bytes() == b"theirs"
+
+
+def test_the_speed_of_a_stopped_test_is_that_of_its_last_line(folder):
+    class SlowToOpen(Source):
+        def open(self, exponent, **options):
+            time.sleep(0.1)
+            return super().open(exponent, **options)
+
+    folder.run(f"{PRP} -iters 500", SlowToOpen())
+    (entry,) = Outlook(Config(folder.path)).entries
+    assert not entry.is_running
+    assert f"{entry.seconds_per_iteration * 1e6:.1f}" == re.findall(r"(\S+) us/it", folder.log)[-1]
