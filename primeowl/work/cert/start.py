@@ -39,7 +39,9 @@ class StartValue:
         path, least = self.path, byte_size(self._exponent)
         if not path.exists():
             return f"its start value {path} is missing"
-        if not least <= (size := path.stat().st_size) <= word_bytes(self._exponent):
+        if not (size := path.stat().st_size):
+            return f"its start value {path} has not been downloaded yet"
+        if not least <= size <= word_bytes(self._exponent):
             return f"its start value {path} has {size} bytes, not {least}"
         if path == self._bare and any(map(self._is_copy, self._folder.glob(f"M{self._exponent}-*.cert"))):
             return f"its start value is missing: {path} is that of another assignment"

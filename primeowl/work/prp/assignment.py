@@ -78,6 +78,11 @@ class Prp(Assignment):
         """Without factors, type 5 is type 1. With them, the other types need another chain."""
         return 5 if self.factors else self.residue_type if self.residue_type in (2, 3, 4) else 1
 
+    @property
+    def needs_proof(self) -> bool:
+        """A double check of a test in another base, or modulo the cofactor, is settled by a proof in base 3."""
+        return self.base not in (0, 3) or (bool(self.factors) and self.residue_type in (1, 2, 3, 4))
+
     def saves(self, folder: Path) -> PrpSaves:
         return PrpSaves(folder, self.exponent, self.exponent - (self.reported_type in HALVED_TYPES))
 
@@ -121,8 +126,7 @@ class Prp(Assignment):
         return PrpResult(cls(int(fields["exponent"])), residue_type=int(fields.get("residue-type", 1)), **shared)
 
     def _explain_substitute(self, config: Config) -> None:
-        """A double check of a test in another base, or modulo the cofactor, is settled by a proof in base 3."""
-        if self.base in (0, 3) and not (self.factors and self.residue_type in (1, 2, 3, 4)):
+        if not self.needs_proof:
             return
         asked = f"base {self.base or 3} and residue type {self.residue_type or self.reported_type}"
         if config.proof_power == 0:
