@@ -9,13 +9,16 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
 from primeowl.core.errors import SettingError
 from primeowl.files.home import RECORD_FILE, Home
 from primeowl.queue.journal import Journal
+from primeowl.queue.pool import claimed_work
 from primeowl.queue.results import parse_result
 from primeowl.queue.worklines import parse_line
+from primeowl.queue.worktodo import peek_work, work_files
 from primeowl.system.locks import BusyError, exclusive, guarded
 from primeowl.system.stop import Stop
 from primeowl.work.assignment import Assignment, Result
@@ -51,6 +54,7 @@ class Homes:
     """The tests' folders, as they are now. This takes no lock and changes no file."""
 
     def __init__(self, folder: Path) -> None:
+        self._folder = folder
         self.paths: dict[Assignment, list[Path]] = {}  # by kind and exponent alone
         for path in sorted(folder.iterdir()):
             if (name := _NAME.fullmatch(path.name)) and path.is_dir():
@@ -63,8 +67,11 @@ class Homes:
     def unfinished(self, work: Assignment, earlier: Sequence[Result] = ()) -> list[Home]:
         return [home for home in self.of(work) if not _is_finished(home, work, earlier)]
 
-    def find(self, work: Assignment, earlier: Sequence[Result] = ()) -> Home | None:
-        """Its own; or else one of the same work before it gained or lost an ID; or else one without an owner."""
+    def find(self, work: Assignment, earlier: Sequence[Result] = (), *, by_name: bool = False) -> Home | None:
+        """Its own; or else one of the same work before it gained or lost an ID; or else one without an owner.
+
+        One whose owner still has its line is another's, unless the user has asked for the test `by_name`.
+        """
         ranked = []
         for home in self.unfinished(work, earlier):
             if (owner := owner_of(home)) is None:
@@ -72,8 +79,13 @@ class Homes:
             elif owner.is_same(work):
                 ranked.append((0, home))
             elif owner.same_work(work) and not Journal(home.path).is_recorded:
-                ranked.append((1, home))
+                ranked += [(1, home)] if by_name or not any(map(owner.is_same, self._queued)) else []
         return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
+
+    @cached_property
+    def _queued(self) -> list[Assignment]:
+        queue, *own_files = work_files(self._folder).values()  # read in the order in which lines move
+        return [*peek_work(queue), *claimed_work(self._folder), *itertools.chain(*map(peek_work, own_files))]
 
 
 @contextmanager

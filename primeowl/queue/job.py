@@ -63,7 +63,7 @@ def _earlier(config: Config, work: Assignment) -> dict[Result, Path]:
 def _as_assigned(session: Session, work: Assignment) -> Assignment:
     """The same test may have been begun under an ID, or wait in a work file."""
     earlier = list(_earlier(session.config, work))
-    home = Homes(session.config.folder).find(work, earlier)
+    home = Homes(session.config.folder).find(work, earlier, by_name=True)
     begun = (home and owner_of(home)) or work
     found = find_line(session, begun)
     assigned = found[1] if found and (found[1].aid or not begun.aid) else begun

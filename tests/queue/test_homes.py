@@ -60,6 +60,15 @@ def test_another_ids_saves_are_named_kept_and_still_serve_it(folder):
     assert not folder.names(f"{P}*")
 
 
+@pytest.mark.parametrize(("begun", "ahead"), [(AID, "N/A"), ("N/A", AID)])
+def test_a_line_that_is_put_ahead_leaves_a_begun_line_its_saves(folder, begun, ahead):
+    folder.queue(f"Test={begun},{P}")
+    folder.run("-iters 700 -shift 5")
+    folder.queue(f"Test={ahead},{P}", f"Test={begun},{P}")
+    folder.run("-shift 6")
+    assert [result["shift-count"] for result in folder.results()] == [shift * 2 ** (P - 2) % P for shift in (6, 5)]
+
+
 def test_deleting_the_record_hands_the_saves_to_another_id(folder):
     folder.queue(f"PRP={AID},{P}")
     folder.run("-block 100 -iters 700")
@@ -174,7 +183,7 @@ def as_worker(folder, number, monkeypatch, source=None, on_wait=None):
         return Folder(folder.path).run("", source)
 
 
-@pytest.mark.parametrize("second", [f"PRP={OTHER_AID},1,2,2699,-1", 'PRP=1,2,2699,-1,"5399"'])
+@pytest.mark.parametrize("second", [f"PRP={OTHER_AID},1,2,2699,-1", "2699", 'PRP=1,2,2699,-1,"5399"'])
 def test_two_workers_do_two_lines_of_one_exponent_at_once(folder, monkeypatch, second):
     folder.queue(f"PRP={AID},1,2,2699,-1", second)
     statuses = []
