@@ -26,7 +26,7 @@ class Child:
     """The parent's end. Another thread calls `on_message` and `on_line`, and `ended` is set after the last call.
 
     The terminal's signals do not reach a child, and it is killed when its parent ends, whatever it is doing. One that
-    `saves` is trusted to stop by itself when its input closes; it shares the terminal and standard error.
+    `saves` is to stop by itself when its input closes; it shares the terminal and standard error.
     """
 
     def __init__(
@@ -41,14 +41,15 @@ class Child:
     ) -> None:
         self.ended = threading.Event()
         self._outgoing: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._tether = None if saves else tether.Tether()
-        self._process = (self._tether.start if self._tether else subprocess.Popen)(
+        self._tether = tether.Tether(
             [sys.executable, "-P", "-m", module, *arguments],
+            saves=saves,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=None if saves else subprocess.STDOUT,
             env={**os.environ, **variables, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},  # this very package
         )
+        self._process = self._tether.process
         self.pid = self._process.pid
         threading.Thread(target=self._write, args=(self._process.stdin,), daemon=True).start()
         threading.Thread(target=self._read, args=(self._process.stdout, on_message, on_line), daemon=True).start()
@@ -69,9 +70,7 @@ class Child:
 
     def kill(self) -> None:
         """Also for a child that has ended, to release what it held."""
-        if self._tether:
-            self._tether.cut(self._process)
-        self._process.kill()
+        self._tether.cut()
         self.close_input()
         self.wait(_EXIT_SECONDS)  # stuck inside a driver, it may never end
 
@@ -105,8 +104,7 @@ class Parent:
     """The child's end. Make it before any driver is loaded."""
 
     def __init__(self, *, saves: bool = False) -> None:
-        if not saves:
-            tether.hold()
+        tether.hold(saves=saves)
         # On Windows a library that loads looks at standard input, and blocks while a thread is reading that.
         self._incoming = os.fdopen(os.dup(0), "rb")
         os.dup2(nothing := os.open(os.devnull, os.O_RDONLY), 0)

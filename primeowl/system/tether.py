@@ -1,4 +1,7 @@
-"""Has the system kill a child when its parent ends. A thread could not: a stuck driver may hold the interpreter."""
+"""Has the system kill a child when its parent ends. A thread could not: a stuck driver may hold the interpreter.
+
+A child that `saves` shares its parent's terminal, and is first given time to stop by itself.
+"""
 
 import ctypes
 import os
@@ -15,32 +18,35 @@ if sys.platform == "win32":
     _kernel32.CreateJobObjectW.restype = ctypes.c_void_p
 
     class Tether:
-        """A job object, to which the parent has the only handle."""
+        """A job object, to which the parent has the only handle. It can give no time, so one that saves is in none."""
 
-        def start(self, command: list[str], **options: Any) -> subprocess.Popen[bytes]:
+        def __init__(self, command: list[str], *, saves: bool, **options: Any) -> None:
+            self._job = ctypes.c_void_p()
             # With a hidden console of its own, it gets neither Ctrl-C nor Ctrl-Break.
-            process = subprocess.Popen(command, **{"creationflags": subprocess.CREATE_NO_WINDOW} | options)
-            self._job = ctypes.c_void_p(_kernel32.CreateJobObjectW(None, None))
-            limits = (ctypes.c_uint32 * 36)()  # a JOBOBJECT_EXTENDED_LIMIT_INFORMATION, whose flags follow two times
-            limits[4] = _KILL_ON_JOB_CLOSE
-            _kernel32.SetInformationJobObject(self._job, _EXTENDED_LIMITS, limits, ctypes.sizeof(limits))
-            _kernel32.AssignProcessToJobObject(self._job, ctypes.c_void_p(process._handle))  # type: ignore[attr-defined]
-            return process
+            options.setdefault("creationflags", 0 if saves else subprocess.CREATE_NO_WINDOW)
+            self.process = subprocess.Popen(command, **options)
+            if not saves:
+                self._job = ctypes.c_void_p(_kernel32.CreateJobObjectW(None, None))
+                limits = (ctypes.c_uint32 * 36)()  # JOBOBJECT_EXTENDED_LIMIT_INFORMATION, whose flags follow two times
+                limits[4] = _KILL_ON_JOB_CLOSE
+                _kernel32.SetInformationJobObject(self._job, _EXTENDED_LIMITS, limits, ctypes.sizeof(limits))
+                _kernel32.AssignProcessToJobObject(self._job, ctypes.c_void_p(vars(self.process)["_handle"]))
 
-        def cut(self, process: subprocess.Popen[bytes]) -> None:
+        def cut(self) -> None:
             """Kill the child, with any compiler or linker that it started."""
+            self.process.kill()
             if self._job:
                 _kernel32.CloseHandle(self._job)
                 self._job = ctypes.c_void_p()
 
-    def hold() -> None:
+    def hold(*, saves: bool) -> None:
         """The child's part. The job needs none."""
 
     def run_in_console(command: list[str], env: dict[str, str]) -> int:
         """Stand by while a child has this process's console and signals."""
-        for number in (signal.SIGINT, signal.SIGBREAK):
+        for number in (signal.SIGINT, signal.SIGBREAK, signal.SIGTERM):
             signal.signal(number, lambda *_: None)
-        return Tether().start(command, env=env, creationflags=0).wait()
+        return Tether(command, saves=False, env=env, creationflags=0).process.wait()
 
 else:
     import fcntl
@@ -51,28 +57,32 @@ else:
     class Tether:
         """A pair of sockets. The child gets SIGIO when the parent's end closes."""
 
-        def start(self, command: list[str], *, env: dict[str, str], **options: Any) -> subprocess.Popen[bytes]:
+        def __init__(self, command: list[str], *, saves: bool, env: dict[str, str], **options: Any) -> None:
             self._own_end, far_end = socket.socketpair()
             with far_end:
-                env = env | {_VARIABLE: str(far_end.fileno())}
-                return subprocess.Popen(
-                    command, env=env, pass_fds=[far_end.fileno()], start_new_session=True, **options
-                )
+                options |= {"env": env | {_VARIABLE: str(far_end.fileno())}, "pass_fds": [far_end.fileno()]}
+                self.process = subprocess.Popen(command, start_new_session=not saves, **options)
 
-        def cut(self, process: subprocess.Popen[bytes]) -> None:
+        def cut(self) -> None:
             """Kill the child, with any compiler or linker that it started."""
-            if process.poll() is None:
-                with suppress(OSError):
-                    os.killpg(process.pid, signal.SIGKILL)
+            if self.process.poll() is None:
+                with suppress(OSError):  # one that saves leads no group
+                    os.killpg(self.process.pid, signal.SIGKILL)
+                self.process.kill()
             self._own_end.close()
 
-    def hold() -> None:
+    def hold(*, saves: bool) -> None:
         """The child's part."""
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a driver's abort is an expected outcome
+        if not saves:
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a driver's abort is an expected outcome
+        if _VARIABLE not in os.environ:
+            return
         end, libc = int(os.environ.pop(_VARIABLE)), ctypes.CDLL(None)
-        libc.signal(signal.SIGIO, libc._exit)  # macOS would ignore the signal, and Python would only note it
+        # A handler in C needs no interpreter. alarm() takes the signal's number, 23 or 29, for its seconds.
+        handler = libc.alarm if saves else libc._exit
+        libc.signal(signal.SIGIO, handler)
         fcntl.fcntl(end, fcntl.F_SETOWN, os.getpid())
         fcntl.fcntl(end, fcntl.F_SETFL, os.O_ASYNC | os.O_NONBLOCK)
         with suppress(BlockingIOError):
             os.read(end, 1)
-            os._exit(1)  # the parent had already gone
+            handler(signal.SIGIO)  # the parent had already gone

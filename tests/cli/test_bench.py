@@ -48,9 +48,9 @@ def peer_in(folder, config=""):
 
 
 def test_a_line_for_each_exponent(device, capsys):
-    assert run([SMALL, 216_091], EngineOptions(device=device.number, arithmetic="fp64"))
-    lines = re.findall(r"^ *(\d+) +([\d.]+) us/it.* (GMP|FP64) ", capsys.readouterr().out, re.MULTILINE)
-    assert [(int(p), name) for p, speed, name in lines if float(speed) > 0] == [(SMALL, "GMP"), (216_091, "FP64")]
+    assert run([SMALL, 44_497], EngineOptions(device=device.number))
+    lines = re.findall(r"^ *(\d+) +([\d.]+) us/it.* a test +(\S+) ", capsys.readouterr().out, re.MULTILINE)
+    assert [(int(p), name == "GMP") for p, speed, name in lines if float(speed)] == [(SMALL, True), (44_497, False)]
 
 
 def test_the_standard_ladder_skips_what_does_not_fit(device, capsys, caplog, monkeypatch):

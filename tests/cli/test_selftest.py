@@ -7,6 +7,7 @@ from primeowl.engine.api import EngineOptions
 from tests.harness import hex64, lucas, shared, squared
 
 FIRST = selftest.CASES[0]
+FFT = "16K"  # a size that every arithmetic has, and that every runtime builds
 
 
 def test_the_first_case_is_what_gmpy2_gives():
@@ -22,13 +23,13 @@ def test_every_case_is_a_published_one():
 
 
 def test_a_sound_device_passes(device, capsys):
-    assert selftest.run(EngineOptions(device=device.number), [FIRST])
+    assert selftest.run(EngineOptions(device=device.number, fft=FFT), [FIRST])
     assert f"on {device.name}" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("field", ["prp_res64", "ll_res64"])
 def test_a_mismatch_fails(device, capsys, field):
-    assert not selftest.run(EngineOptions(device=device.number), [FIRST, replace(FIRST, **{field: 1})])
+    assert not selftest.run(EngineOptions(device=device.number, fft=FFT), [FIRST, replace(FIRST, **{field: 1})])
     assert "should be 0000000000000001" in capsys.readouterr().out
 
 

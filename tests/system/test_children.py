@@ -1,6 +1,8 @@
 """A child's life: it needs nothing from the user's script, and ends with its parent whatever it is doing."""
 
 import os
+import queue
+import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -10,6 +12,7 @@ import psutil
 import pytest
 
 from primeowl.system.background import BackgroundCall
+from primeowl.system.children import Child
 from tests.harness import eventually
 
 # It is stuck as a driver can be: in C, with the interpreter's lock.
@@ -69,3 +72,22 @@ def test_a_stuck_child_of_an_unguarded_script_ends_with_its_parent(tmp_path):
             parent.kill()
         eventually(lambda: all(map(is_gone, children)))
         assert parent.stdout.read().count(b"started") == 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a job object can give no time to save")
+def test_a_child_that_saves_is_given_time_and_then_ended_by_the_system(tmp_path, monkeypatch):
+    (tmp_path / "saver.py").write_text(
+        "import signal, time\n"
+        "from primeowl.system.children import Parent\n"
+        "(parent := Parent(saves=True)).send('ready')\n"
+        "while not (seconds := signal.getitimer(signal.ITIMER_REAL)[0]):\n"
+        "    time.sleep(0.01)\n"
+        "parent.send((seconds, signal.getsignal(signal.SIGALRM)))\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    messages = queue.SimpleQueue()
+    child = Child("saver", on_message=messages.put, on_line=print, saves=True)
+    assert messages.get(timeout=180) == "ready"
+    child._tether._own_end.close()  # as the parent's death would
+    seconds, handler = messages.get(timeout=180)
+    assert 0 < seconds < 30 and handler == signal.SIG_DFL and child.wait(180) == 0

@@ -66,6 +66,7 @@ class _Worker:
                 self._start()
         elif (status := self.process.child.wait(0)) is not None:
             process, self.process = self.process, None
+            process.child.kill()
             self._ended(process, status)
         elif not self._was_killed and self.process.is_hung(self._hang_seconds):
             log.warning("Worker %d has been silent for %.0f s, and is killed", self._post.number, self._hang_seconds)
@@ -131,5 +132,5 @@ def _stop_all(children: Sequence[Child]) -> bool:
     for child, status in zip(children, statuses, strict=True):
         if status is None:
             log.warning("Process %d does not stop, and is killed. Its last save stands.", child.pid)
-            child.kill()
+        child.kill()
     return not any(status and status > 0 for status in statuses)

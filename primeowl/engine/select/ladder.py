@@ -173,7 +173,7 @@ class Ladder:
         self._retry_at = min(self._retry_at, time.monotonic() + self._retry_pause)
         engine.info = replace(engine.info, retry_at=self._retry_at)
         minutes = math.ceil((self._retry_at - time.monotonic()) / 60)
-        log.warning("This is far slower than what failed, which is tried again in %d minutes.", minutes)
+        log.warning("This is far slower than what failed, which a test tries again in %d minutes.", minutes)
         return engine
 
     def _forgive(self, *, careful: bool) -> None:
