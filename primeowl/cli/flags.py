@@ -9,6 +9,7 @@ import click
 from primeowl.cli import values
 from primeowl.cli.values import whole
 from primeowl.core.config import MAX_BLOCK, MAX_PROOF_POWER, MAX_WORKERS, WORK_TYPES, Config
+from primeowl.engine.api import ARITHMETIC_CHOICES
 
 
 class Flag(click.Option):
@@ -26,7 +27,7 @@ class Flag(click.Option):
 
 
 _DEFAULT = Config()
-_ARITHMETICS = click.Choice(["auto", "fp64", "nofp64", "int"], case_sensitive=False)
+_ARITHMETICS = click.Choice(ARITHMETIC_CHOICES, case_sensitive=False)
 _SWITCH = values.switch
 
 JOBS = [
@@ -83,7 +84,7 @@ GROUPS = {
         Flag("-hangAfter SECONDS", "hang_seconds", whole(1), "Restart a worker that is silent this long."),
         Flag("-pci ADDRESS", "pci", str, "The device, by its PCI address."),
         Flag("-uid ID", "uid", str, "The device, by its unique ID."),
-        Flag(f"-arith {'|'.join(_ARITHMETICS.choices)}", "arithmetic", _ARITHMETICS, "The arithmetic."),
+        Flag(f"-arith {'|'.join(ARITHMETIC_CHOICES)}", "arithmetic", _ARITHMETICS, "The arithmetic."),
         Flag("-fft SIZE", "fft", str, "The transform's size or plan, such as 4M."),
         Flag("-use KEY[=V],...", "uses", values.items, "Kernel options, such as NO_ASM.", multiple=True),
         Flag("-maxAlloc SIZE", "max_alloc", values.size, "The most device memory, such as 3G.", ["0", "0M", "0G"]),

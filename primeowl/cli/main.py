@@ -8,8 +8,19 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NoReturn
 
-from primeowl.core.errors import BAD_INPUT, FAILED, HUNG, INTERRUPTED, OK, DeviceHungError, PrimeowlError, SettingError
+from primeowl.core.errors import (
+    BAD_INPUT,
+    FAILED,
+    HUNG,
+    INTERRUPTED,
+    OK,
+    DeviceHungError,
+    DeviceLostError,
+    PrimeowlError,
+    SettingError,
+)
 from primeowl.system import console
+from primeowl.system.restart import Restart
 from primeowl.system.stop import Stop, Stopped, signal_at_session_end
 
 log = logging.getLogger(__name__)
@@ -17,13 +28,16 @@ log = logging.getLogger(__name__)
 _FIRST_STEPS = """
 To work for GIMPS, make a file {config} with this line, and start primeowl again:
     -primenet -user YOUR_NAME
-Or open a terminal here, where `.\\primeowl -prp 216091` finds a prime, and `.\\primeowl -h` lists the flags."""
+Or open a terminal here, where `.\\primeowl -prp 44497` finds a prime, and `.\\primeowl -h` lists the flags."""
 
 
 def main() -> NoReturn:
     console.prepare()
     signal_at_session_end()
-    status = run(sys.argv[1:], stop := Stop())
+    try:
+        status = run(sys.argv[1:], stop := Stop())
+    except Restart as restart:
+        restart.carry_out()
     if not sys.argv[1:] and not stop.requested:
         _stay_open_after_a_double_click()
     console.leave(status)
@@ -44,7 +58,7 @@ def run(arguments: Sequence[str], stop: Stop | None = None) -> int:
     with stop.on_signals(), ExitStack() as outputs:
         try:
             return _run(arguments, stop, outputs)
-        except DeviceHungError as error:
+        except DeviceLostError as error:
             log.error("%s. The last save is intact; run the same command to go on from it.", str(error).rstrip("."))
             os._exit(HUNG)  # an orderly exit would call the driver again
         except PrimeowlError as error:
@@ -69,11 +83,16 @@ def _run(arguments: Sequence[str], stop: Stop, outputs: ExitStack) -> int:
     request = gather(arguments)
     screen.configure(verbose=request.verbose, keep_stdout_clean=request.json)
     status_when_stopped = OK if request.job in RESUMABLE or request.watch else INTERRUPTED
-    advises = request.job in RESUMABLE and not request.post
+    is_plain_run = request.job in RESUMABLE and not request.post
     with stop.forcing_exit(status_when_stopped):
         try:
-            return OK if carry_out(request, stop, outputs) else FAILED
+            try:
+                return OK if carry_out(request, stop, outputs) else FAILED
+            except DeviceLostError as loss:
+                if is_plain_run and not isinstance(loss, DeviceHungError):
+                    raise Restart.after_pause(loss, stop) from None
+                raise
         except Stopped:
             if not request.watch:
-                log.info("Stopped by a signal.%s", " Run the same command to go on." if advises else "")
+                log.info("Stopped by a signal.%s", " Run the same command to go on." if is_plain_run else "")
             return status_when_stopped

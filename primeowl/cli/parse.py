@@ -16,6 +16,7 @@ from primeowl.core.config import PRPLL_BLOCKS, Config
 from primeowl.core.errors import SettingError
 from primeowl.engine.api import EngineOptions
 from primeowl.files.text import NOT_TEXT, is_text, quoted, read_lines
+from primeowl.system.restart import has_restarted
 
 _COMMAND = click.Command("primeowl", params=[*FLAGS, AS_WORKER], add_help_option=False)
 _BY_SPELLING = {spelling.lower(): flag for flag in (*FLAGS, AS_WORKER) for spelling in flag.spellings}
@@ -79,6 +80,8 @@ def _request(given: "_Values") -> Request:
         raise SettingError("-minExponent is greater than -maxExponent")
     for name in given.keys() & {"results", "residue_folder"}:  # as in gpuowl, which enters -dir first
         given[name] = given["folder"] / given[name].expanduser()
+    if has_restarted():  # -from would throw the newer saves away again
+        given.update(resume_from=None, inject_at=None)
     listed = given.get("listed")
     pairs = (item.partition("=") for group in given.get("uses", ()) for item in group)
     use = {key.strip().upper(): value.strip() or "1" for key, _, value in pairs}
@@ -194,11 +197,3 @@ def _stray(word: str) -> str:
     if re.fullmatch("[Mm]?[1-9][0-9]{1,8}", word):
         return f"{quoted(word)} needs a flag before it. Did you mean -prp {word}?"
     return f"{quoted(word)} is not a flag. Flags start with a plain dash, and a value with a space needs quotes."
-
-
-def config_of(request: Request) -> Config:
-    return request.config
-
-
-def engine_options_of(request: Request) -> EngineOptions:
-    return request.engine

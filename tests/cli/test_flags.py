@@ -16,6 +16,7 @@ from primeowl.cli.flags import FLAGS, IGNORED
 from primeowl.cli.parse import gather
 from primeowl.core.errors import SettingError
 from primeowl.engine.api import EngineOptions
+from primeowl.system import restart
 from tests.harness import ROOT, prp_res64
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)
@@ -181,6 +182,12 @@ def test_what_only_the_peers_take_is_passed_over_with_a_note(tmp_path, words):
 )
 def test_exponents_as_people_write_them(tmp_path, words, exponents):
     assert configured(tmp_path, "", *words.split()).exponents == exponents
+
+
+def test_a_restarted_process_does_not_go_back_or_inject_again(tmp_path, monkeypatch):
+    monkeypatch.setenv(restart.VARIABLE, "1")
+    config = configured(tmp_path, "-from 5", "-inject", "7", "-iters", "9").config
+    assert (config.resume_from, config.inject_at, config.iterations) == (None, None, 9)
 
 
 def test_known_factors_on_the_command_line(folder):
