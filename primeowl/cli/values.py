@@ -1,10 +1,11 @@
-"""Turns a flag's text into its value. The message of a ValueError is shown to the user."""
+"""Turns a flag's text into its value."""
 
 import re
 from collections.abc import Callable
 from decimal import Decimal
 
 import gmpy2
+from click import BadParameter
 
 from primeowl.core.config import MAX_DAYS, WORK_TYPES
 from primeowl.engine.api import MAX_EXPONENT
@@ -15,16 +16,16 @@ _DECIMAL = r"[0-9]{1,15}\.?[0-9]{0,15}|\.[0-9]{1,15}"
 
 def switch(text: str) -> bool:
     if text not in ("", "1"):  # the peers let a value follow any flag
-        raise ValueError(f"it takes no value, and got {quoted(text)}")
+        raise BadParameter(f"it takes no value, and got {quoted(text)}")
     return True
 
 
 def whole(least: int, most: int | None = None) -> Callable[[str], int]:
     def read(text: str) -> int:
         if not re.fullmatch(r"[-+]?[0-9](_?[0-9]){0,29}", text.strip()):
-            raise ValueError(f"{quoted(text)} is not a whole number")
+            raise BadParameter(f"{quoted(text)} is not a whole number")
         if (number := int(text)) < least or (most is not None and number > most):
-            raise ValueError(f"{number} is not in the range from {least} {f'to {most:,}' if most else 'up'}")
+            raise BadParameter(f"{number} is not in the range from {least} {f'to {most:,}' if most else 'up'}")
         return number
 
     return read
@@ -65,19 +66,19 @@ def items(text: str) -> list[str]:
 def size(text: str) -> int:
     """In bytes. A bare number is in M, as in gpuowl."""
     if not (match := re.fullmatch(rf"({_DECIMAL}) ?(?:([KMGT])I?B?)?", text.upper())):
-        raise ValueError(f"{quoted(text)} is not a size such as 500M or 20G")
+        raise BadParameter(f"{quoted(text)} is not a size such as 500M or 20G")
     return int(Decimal(match[1]) * 1024 ** (1 + "KMGT".index(match[2] or "M")))
 
 
 def name(text: str) -> str:
     if not text.isprintable():
-        raise ValueError(f"{quoted(text)} is not plain UTF-8 text")
+        raise BadParameter(f"{quoted(text)} is not plain UTF-8 text")
     return text
 
 
 def days(text: str) -> float:
     if not re.fullmatch(_DECIMAL, text) or float(text) > MAX_DAYS:
-        raise ValueError(f"{quoted(text)} is not a number from 0 to {MAX_DAYS}")
+        raise BadParameter(f"{quoted(text)} is not a number from 0 to {MAX_DAYS}")
     return float(text)
 
 
@@ -85,7 +86,7 @@ def devices(text: str) -> tuple[int, ...]:
     """Empty for every GPU."""
     numbers = () if text.lower() == "all" else tuple(map(whole(0), text.split(",")))
     if len(set(numbers)) < len(numbers):
-        raise ValueError("a device is named twice; -workers runs several tests on each")
+        raise BadParameter("a device is named twice; -workers runs several tests on each")
     return numbers
 
 
@@ -93,4 +94,4 @@ def work_type(text: str) -> str:
     for known, number in WORK_TYPES.items():
         if text.lower() in (known, str(number)):
             return known
-    raise ValueError(f"{quoted(text)} is not one of {', '.join(WORK_TYPES)}")
+    raise BadParameter(f"{quoted(text)} is not one of {', '.join(WORK_TYPES)}")
