@@ -7,8 +7,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-import psutil
-
 _ES_CONTINUOUS, _ES_SYSTEM_REQUIRED = 0x80000000, 1
 
 
@@ -30,9 +28,7 @@ def kept_awake() -> Iterator[None]:
 def window_closes_with_us() -> bool:
     """Whether the console has no shell, as after a double click on Windows."""
     if sys.platform == "win32" and sys.stdin.isatty() and sys.stdout.isatty():
-        pids = (ctypes.c_ulong * 64)()
-        count = ctypes.windll.kernel32.GetConsoleProcessList(pids, len(pids))
-        with suppress(psutil.Error):
-            names = [psutil.Process(pid).name().lower() for pid in pids[:count] if pid]
-            return bool(names) and all(name in ("python.exe", "primeowl.exe") for name in names)
+        from primeowl.system.windows import programs_on_console
+
+        return programs_on_console() in ({"python.exe"}, {"python.exe", "primeowl.exe"})
     return False

@@ -4,15 +4,17 @@ import itertools
 import logging
 import os
 import socket
+import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
 from primeowl.core.errors import PrimeowlError
-from primeowl.system.atomic import discard, make_folder, remove, remove_if_empty
+from primeowl.system.atomic import discard, make_folder, open_file, remove, remove_if_empty
+from primeowl.system.held import when_free
 from primeowl.system.stop import Stop
 
 log = logging.getLogger(__name__)
@@ -95,10 +97,12 @@ def _guard_and_lock(path: Path) -> tuple[BaseFileLock, Path]:
 
 
 def _take(lock: BaseFileLock) -> bool:
-    folder = Path(lock.lock_file).parent
-    make_folder(folder.parent, folder.name)  # filelock would also make a work folder that has gone
+    path = Path(lock.lock_file)
+    make_folder(path.parent.parent, path.parent.name)  # filelock would also make a work folder that has gone
     try:
-        lock.acquire(blocking=False)
+        # To filelock, a scanner that has the file open looks like an owner. This waits for it, and keeps it out.
+        with open_file(path, "ab") if sys.platform == "win32" else nullcontext():
+            lock.acquire(blocking=False)
     except Timeout:
         return False
     return True
@@ -108,11 +112,13 @@ def _acquire(guard: BaseFileLock, lock: Path) -> bool:
     if not _take(guard):
         return False
     created = False
+    # The signed file stays, so that a full disk does not prevent locking.
+    signed = lock.parent / _OWN_FOLDER / f"{lock.stem}.{socket.gethostname()}"
     try:
         if _is_abandoned(lock):
             remove(lock)
         with suppress(FileExistsError):
-            _create(lock)
+            when_free(lambda: _create(lock, signed), lock, signed)
             created = True
     finally:
         if not created:
@@ -124,10 +130,8 @@ def _own_signature() -> bytes:
     return _SIGNATURE + socket.gethostname().encode() + b"\n"
 
 
-def _create(lock: Path) -> None:
+def _create(lock: Path, signed: Path) -> None:
     """Create the lock and its signature in one step, so that no crash leaves it unsigned."""
-    # The signed file stays, so that a full disk does not prevent locking.
-    signed = lock.parent / _OWN_FOLDER / f"{lock.stem}.{socket.gethostname()}"
     if not signed.exists() or signed.read_bytes() != _own_signature():
         signed.write_bytes(_own_signature())
     with suppress(PermissionError):

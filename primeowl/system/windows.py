@@ -1,4 +1,4 @@
-"""How Windows tells a program that its console closes, or that the user logs off or shuts down."""
+"""Windows' console and session: who shares the one, and when either ends."""
 
 import ctypes
 import sys
@@ -6,12 +6,14 @@ import threading
 import time
 from collections.abc import Callable
 from ctypes import wintypes
+from pathlib import Path
 
 assert sys.platform == "win32"
 
 WINDOW_CLASS = "primeowl"
 _CTRL_CLOSE_EVENT = 2  # log-off and shutdown have higher numbers; Ctrl-C and Ctrl-Break are signals
 _WM_CLOSE, _WM_ENDSESSION = 0x10, 0x16
+_QUERY_LIMITED_INFORMATION = 0x1000
 _FIRST_TO_SHUT_DOWN = 0x3FF
 _LONGEST_SAVE_SECONDS = 60
 
@@ -29,6 +31,18 @@ class _WindowClass(ctypes.Structure):
         ("instance_icon_cursor_brush_menu", wintypes.HANDLE * 5),
         ("name", wintypes.LPCWSTR),
     )
+
+
+def programs_on_console() -> set[str]:
+    """Their files' names, in lower case."""
+    pids, names = (wintypes.DWORD * 64)(), set()
+    for pid in pids[: _kernel32.GetConsoleProcessList(pids, len(pids))]:
+        path = ctypes.create_unicode_buffer(32768)
+        process = _kernel32.OpenProcess(_QUERY_LIMITED_INFORMATION, False, pid)
+        _kernel32.QueryFullProcessImageNameW(process, 0, path, ctypes.byref(wintypes.DWORD(len(path))))
+        _kernel32.CloseHandle(process)
+        names.add(Path(path.value).name.lower())
+    return names
 
 
 def on_session_end(request_stop: Callable[[], None]) -> None:
