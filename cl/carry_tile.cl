@@ -209,7 +209,7 @@ FN void visit_tile(CarryJob job, CarrySpace space, Visit visit, Factor *held) {
 #if LANES == 1
         // They must have some value. A constant would be set before the branch, in every visit.
         ulong any = opaque(0);
-        EACH(i, CARRY_HELD) v[i] = with_part(with_part(one(), 0, any), 1, any);
+        EACH(i, CARRY_HELD) v[i] = with_long(with_long(one(), 0, any), 1, any);
 #endif
         if (!is_crew) sync_group();  // in place of those on the way in
     } else {

@@ -30,7 +30,7 @@ FN Row row_at(global const Row *rows, size_t index) {
     // In the widest accesses, not one a field.
     union { int4 quarters[sizeof(Row) / 16]; Row row; } entry;
     if (LANES > 1) return rows[index];
-    EACH(i, 2) entry.quarters[i] = ((global const int4 *)(rows + index))[i];
+    EACH(i, (int)sizeof(Row) / 16) entry.quarters[i] = ((global const int4 *)(rows + index))[i];
     return entry.row;
 }
 
@@ -60,7 +60,10 @@ FN void carry_along(Runs *runs, Carry *carries, const Elem *u, Weights weights, 
                                            next, watch, worst);
             column = next;
         }
-        carries[m] = CONVERT(CARRY_TYPE, carry_of(carry, weights.row, column));
+        Integer leaving = carry_of(carry, weights.row, column);
+        carries[m] = CONVERT(CARRY_TYPE, leaving);
+        // A number with regular digits can overflow a narrow carry, and yet round well.
+        if (watch && NARROW_CARRIES) *worst = CONVERT(uint, (leaving + (1L << 31)) >> 32) != 0 ? UINT_MAX : *worst;
         if (watch) complete_turn(m, worst, &weights.row.fraction);
     }
 }

@@ -163,7 +163,7 @@ FN void multiply_points(Elem *u, Elem root, SquareJob job, uint tile, uint unit,
     EACH(k, square_last_radix / 2) {
         mixes[k] = quarter(one());
         mixes[k + square_last_radix / 2] = quarter(root);
-        butterfly(&mixes[k], &mixes[k + square_last_radix / 2], k, square_last_radix, SQUARE_LAST_ROOTS);
+        butterfly(&mixes[k], &mixes[k + square_last_radix / 2], k, square_last_radix, SQUARE_LAST_ROOTS, false);
     }
     EACH(k, square_last_radix) {
         Elem mix = square_last_radix > 4 ? reduce(mixes[k]) : mixes[k];

@@ -102,7 +102,7 @@ FN Factor STAGE(twiddle)(Twiddles tables, int round, int j, bool inward) {
 FN void STAGE(line_dft)(Elem *unit, int line, bool inverse, bool begun) {
     Elem u[RADIX];
     EACH(j, RADIX) u[j] = unit[j * TOGETHER + line];
-    if (begun) JOIN(finish_dft, RADIX)(u);
+    if (begun) JOIN(finish_dft, RADIX)(u, true);
     else JOIN(dft, RADIX)(u);
     EACH(k, RADIX) unit[k * TOGETHER + line] = u[inverse ? (RADIX - k) % RADIX : k];
 }

@@ -2,22 +2,22 @@
 
 #if LANES == 1
 // Local memory may be too small for a tile, so values can cross it in TURNS, a few slices at a time.
-#define SLICES_A_TURN ((int)sizeof(Elem) / SLICE_BYTES / TURNS)
+#define SLICES_A_TURN (ELEMENT_BYTES / SLICE_BYTES / TURNS)
 
 #if SLICE_BYTES == 16
 typedef ulong2 Slice;
-FN Slice slice_of(Elem a, int i) { return (ulong2)(part_of(a, 2 * i), part_of(a, 2 * i + 1)); }
-FN Elem with_slice(Elem a, int i, Slice slice) { return with_part(with_part(a, 2 * i, slice.x), 2 * i + 1, slice.y); }
+FN Slice slice_of(Elem a, int i) { return (ulong2)(long_at(a, 2 * i), long_at(a, 2 * i + 1)); }
+FN Elem with_slice(Elem a, int i, Slice slice) { return with_long(with_long(a, 2 * i, slice.x), 2 * i + 1, slice.y); }
 #elif SLICE_BYTES == 8
 typedef ulong Slice;
-FN Slice slice_of(Elem a, int i) { return part_of(a, i); }
-FN Elem with_slice(Elem a, int i, Slice slice) { return with_part(a, i, slice); }
+FN Slice slice_of(Elem a, int i) { return long_at(a, i); }
+FN Elem with_slice(Elem a, int i, Slice slice) { return with_long(a, i, slice); }
 #else
 typedef uint Slice;
-FN Slice slice_of(Elem a, int i) { return part_of(a, i / 2) >> 32 * (i % 2); }
+FN Slice slice_of(Elem a, int i) { return long_at(a, i / 2) >> 32 * (i % 2); }
 FN Elem with_slice(Elem a, int i, Slice slice) {
-    uint2 halves = as_uint2(part_of(a, i / 2));
-    return with_part(a, i / 2, as_ulong(i % 2 ? (uint2)(halves.x, slice) : (uint2)(slice, halves.y)));
+    uint2 halves = as_uint2(long_at(a, i / 2));
+    return with_long(a, i / 2, as_ulong(i % 2 ? (uint2)(halves.x, slice) : (uint2)(slice, halves.y)));
 }
 #endif
 #else
@@ -92,9 +92,9 @@ FN void transpose(Elem *v) {
     EACH(level, 31 - __builtin_clz(LANES)) {
         Elem u[LANES];
         EACH(i, LANES / 2) {
-            Elem a = v[2 * i], b = v[2 * i + 1];
-            u[i] = make_elem((Scalar)(a.re.even, b.re.even), (Scalar)(a.im.even, b.im.even));
-            u[i + LANES / 2] = make_elem((Scalar)(a.re.odd, b.re.odd), (Scalar)(a.im.odd, b.im.odd));
+            fp_Elem a = v[2 * i].fp, b = v[2 * i + 1].fp;
+            u[i].fp = (fp_Elem){(fp_Scalar)(a.re.even, b.re.even), (fp_Scalar)(a.im.even, b.im.even)};
+            u[i + LANES / 2].fp = (fp_Elem){(fp_Scalar)(a.re.odd, b.re.odd), (fp_Scalar)(a.im.odd, b.im.odd)};
         }
         EACH(i, LANES) v[i] = u[i];
     }

@@ -194,14 +194,37 @@ FN void expect(global const void *start, int bytes) {
 }
 #endif
 
-// sum + a * b, with a 64-bit product.
+// a * b, with a 64-bit product. Where only its halves are used, a compiler might take two multiplications.
+FN long mul_wide(int a, int b) {
+#if NVIDIA
+    long product;
+    __asm__("mul.wide.s32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));
+    return product;
+#else
+    return (long)a * b;
+#endif
+}
+
+FN ulong unsigned_mul_wide(uint a, uint b) {
+#if NVIDIA
+    ulong product;
+    __asm__("mul.wide.u32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));
+    return product;
+#else
+    return (ulong)a * b;
+#endif
+}
+
+// sum + a * b, likewise.
 FN long mad_wide(int a, int b, long sum) {
 #if NVIDIA
     // This becomes one instruction, whereas the assembler takes a chain of mad.wide apart.
-    int2 halves = as_int2(sum);
-    int low = halves.x, high = halves.y;
-    __asm__("mad.lo.cc.s32 %0, %2, %3, %0; madc.hi.s32 %1, %2, %3, %1;" : "+r"(low), "+r"(high) : "r"(a), "r"(b));
-    return as_long((int2)(low, high));
+    long result;
+    __asm__("{.reg .s32 low, high; mov.b64 {low, high}, %3; mad.lo.cc.s32 low, %1, %2, low;"
+            "madc.hi.s32 high, %1, %2, high; mov.b64 %0, {low, high};}"
+            : "=l"(result)
+            : "r"(a), "r"(b), "l"(sum));
+    return result;
 #else
     return sum + (long)a * b;
 #endif
@@ -214,6 +237,36 @@ FN int mad_low(int a, int b, int sum) {
     return sum;
 #else
     return sum + a * b;
+#endif
+}
+
+// Given min(a, a + c) as it stands, NVIDIA's compiler may see a test of the sign, which takes one more instruction.
+FN uint least(uint a, uint b) {
+#if NVIDIA
+    __asm__("min.u32 %0, %0, %1;" : "+r"(a) : "r"(b));
+    return a;
+#else
+    return min(a, b);
+#endif
+}
+
+// The upper half of two, once they have moved left by 0 to 31 bits.
+FN uint upper_shifted(uint upper, uint lower, int bits) {
+#if NVIDIA
+    __asm__("shf.l.wrap.b32 %0, %1, %0, %2;" : "+r"(upper) : "r"(lower), "r"(bits));
+    return upper;
+#else
+    return upsample(upper, lower) << (bits & 31) >> 32;
+#endif
+}
+
+// The signed value of the low 1 to 31 bits.
+FN int sign_extended(int a, int bits) {
+#if NVIDIA
+    __asm__("szext.wrap.s32 %0, %0, %1;" : "+r"(a) : "r"(bits));
+    return a;
+#else
+    return (int)((uint)a << (32 - bits)) >> (32 - bits);
 #endif
 }
 

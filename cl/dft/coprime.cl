@@ -6,12 +6,12 @@ FN int JOIN(minuend, RADIX)(int j) {
     return (j + (JOIN(minuend, FIRST)(a) - a) * SECOND + RADIX) % RADIX;
 }
 
-FN void JOIN(finish_dft, RADIX)(Elem *v) {
+FN void JOIN(finish_dft, RADIX)(Elem *v, bool ends) {
     Elem grid[FIRST][SECOND];
     EACH(b, SECOND) {
         Elem line[FIRST];
         EACH(a, FIRST) line[a] = v[(a * SECOND + b * FIRST) % RADIX];
-        JOIN(finish_dft, FIRST)(line);
+        JOIN(finish_dft, FIRST)(line, true);
         EACH(a, FIRST) grid[a][b] = reduce(line[a]);
     }
     EACH(a, FIRST) JOIN(dft, SECOND)(grid[a]);

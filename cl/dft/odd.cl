@@ -4,12 +4,12 @@
 
 FN int JOIN(minuend, RADIX)(int j) { return 2 * j < RADIX ? j : RADIX - j; }
 
-FN void JOIN(finish_dft, RADIX)(Elem *v) {
+FN void JOIN(finish_dft, RADIX)(Elem *v, bool ends) {
     Elem first = v[0], sums[RADIX / 2], differences[RADIX / 2];
     EACH(j, RADIX / 2) {
         sums[j] = v[j + 1];
         differences[j] = v[RADIX - 1 - j];
-        v[0] = add(j == 2 ? reduce(v[0]) : v[0], sums[j]);
+        v[0] = add(j % 2 == 0 && j > 0 ? reduce(v[0]) : v[0], sums[j]);
     }
     EACH(i, RADIX / 2) {
         int k = i + 1;

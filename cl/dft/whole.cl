@@ -2,6 +2,7 @@
 //
 // Every kind starts with sums and differences of pairs, into which a caller can fuse factors. So a kind says which
 // input is the minuend of input j, or else j, and finishes the DFT from the sum there and the difference at j.
+// A DFT that is half of a larger one never `ends`; see butterfly().
 
 FN void JOIN(dft, RADIX)(Elem *v) {
     EACH(j, RADIX) {
@@ -11,5 +12,5 @@ FN void JOIN(dft, RADIX)(Elem *v) {
         v[j] = sub(v[other], v[j]);
         v[other] = sum;
     }
-    JOIN(finish_dft, RADIX)(v);
+    JOIN(finish_dft, RADIX)(v, true);
 }

@@ -1,12 +1,11 @@
 """Join a plan's constants and the files of cl/ into one program."""
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.packed import CHUNK
-from primeowl.transform.plan import ELEMENT_BYTES, ERROR_SLOTS, FULL_GROUP, PLAIN_GROUP, Plan
+from primeowl.transform.plan import ERROR_SLOTS, FULL_GROUP, PLAIN_GROUP, Plan
 from primeowl.transform.tile import Tile
 from primeowl.transform.twiddles import ABSENT, StageTwiddles, TwiddleLayout
 
@@ -19,7 +18,7 @@ Constants = Mapping[str, int | str]
 def program_source(plan: Plan) -> str:
     twiddles = TwiddleLayout(plan)
     parts = [_defined(_plan_constants(plan, twiddles)), *map(_file, ["base.cl", "vendor.cl", "layout.cl"])]
-    parts += [_file(header) for header in ARITHMETICS[plan.arithmetic].HEADERS]
+    parts += _arithmetic(plan)
     radices = {*plan.carry.radices, *plan.square.radices, plan.middle}
     parts += [_dft(plan, radix) for radix in sorted({part for radix in radices for part in _parts_of(radix)})]
     parts += map(_file, ["handover.cl", "tile.cl"])
@@ -67,7 +66,7 @@ def _instance(templates: list[str], constants: Constants) -> str:
 
 
 def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
-    turn_bytes = ELEMENT_BYTES[plan.arithmetic] // plan.turns
+    turn_bytes = plan.traits.element_bytes // plan.turns
     slice_bytes = max(size for size in (16, 8, 4) if turn_bytes % size == 0)
     constants: dict[str, int | str] = {
         "NVIDIA": plan.nvidia,
@@ -101,6 +100,7 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
         "SQUARE_ROOTS": twiddles.square_start,
         "MIDDLE_ROOTS": twiddles.middle_start,
         "CONJUGATE_INVERTS": plan.conjugate_inverts,
+        "ELEMENT_BYTES": plan.traits.element_bytes,
         "TURNS": plan.turns,
         "SLICE_BYTES": slice_bytes,
         "WORD_TYPE": "int" if plan.word_bytes == 4 else "long",
@@ -120,6 +120,14 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
         constants[f"{name}_SHELF"] = 1 if plan.lanes > 1 else plan.shelf_bytes(tile) // slice_bytes
         constants[f"{name}_ROOM"] = 1 if plan.lanes > 1 else plan.room_bytes(tile) // slice_bytes
     return constants
+
+
+def _arithmetic(plan: Plan) -> Iterator[str]:
+    join = plan.join
+    yield _file("arith/parts/common.cl")
+    yield from (_instance([f"arith/parts/{part.header}"], part.constants) for part in join.parts)
+    yield _defined({"PARTS(form, name)": " ".join(f"form(name, {part.name})" for part in join.parts), **join.constants})
+    yield from map(_file, ["arith/element.cl", *(f"arith/joins/{header}" for header in join.headers)])
 
 
 def _porters(plan: Plan, name: str, tile: Tile) -> str:
@@ -149,19 +157,20 @@ def _parts_of(radix: int) -> Iterator[int]:
 
 
 def _dft(plan: Plan, radix: int) -> str:
-    def table(kind: str, name: str, literals: list[str]) -> str:
-        return f"constant {kind} {name}{radix}[] = {{{', '.join(literals)}}};\n"
+    def table(kind: str, name: str, by_part: Iterable[list[str]]) -> str:
+        entries = (f"{{{', '.join(literals)}}}" for literals in zip(*by_part, strict=True))
+        return f"constant {kind} {name}{radix}[] = {{{', '.join(entries)}}};\n"
 
-    arithmetic = ARITHMETICS[plan.arithmetic]
+    parts = plan.join.parts
     constants, tables = {"RADIX": radix}, ""
     if factors := _coprime_factors(radix):
         kind, (first, second) = "coprime", factors
         constants |= {"FIRST": first, "SECOND": second, "OVER_SECOND": pow(second, -1, first)}
     elif radix % 2:
-        named = zip(("COSINES", "SINES", "RATIOS"), arithmetic.odd_literals(radix), strict=True)
-        kind, tables = "odd", "".join(table("Real", name, literals) for name, literals in named)
+        named = zip(("COSINES", "SINES", "RATIOS"), *(part.odd_literals(radix) for part in parts), strict=True)
+        kind, tables = "odd", "".join(table("Real", name, literals) for name, *literals in named)
     else:
-        kind, tables = "even", table("Turn", "ROOTS", arithmetic.turn_literals(radix))
+        kind, tables = "even", table("Turn", "ROOTS", (part.turn_literals(radix) for part in parts))
         constants["HALF"] = radix // 2
     return tables + _instance([f"dft/{kind}.cl", "dft/whole.cl"], constants)
 

@@ -5,6 +5,7 @@ So every squaring is the same two launches, and only set() and get() convert.
 """
 
 import functools
+import gc
 from collections.abc import Callable
 from itertools import count as naturals
 from typing import Concatenate, ParamSpec, TypeVar
@@ -19,7 +20,6 @@ from primeowl.device.stream import Buffer, DriverError, Launch, Stream
 from primeowl.device.transfer import Transfer
 from primeowl.engine.api import EngineInfo, Reg
 from primeowl.transform import layout, weights
-from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.plan import ERROR_SLOTS, PLAIN_GROUP, Plan
 from primeowl.transform.twiddles import TwiddleLayout
 
@@ -50,9 +50,8 @@ def _driver_errors(
 class OpenCLEngine:
     def __init__(self, device: Device, plan: Plan, exponent: int) -> None:
         self.exponent, self.plan = exponent, plan
-        self._arithmetic = ARITHMETICS[plan.arithmetic]
         self.info = EngineInfo(
-            self._arithmetic.NAME, plan.words, plan.spec, device.name, device.driver, device.target.is_gpu
+            plan.traits.name, plan.words, plan.spec, device.name, device.driver, device.target.is_gpu
         )
         self._registers: dict[Reg, Buffer] = {}
         self._freed: list[Buffer] = []  # used again, since a launch may keep one alive
@@ -211,7 +210,7 @@ class OpenCLEngine:
     def roundoff(self) -> float:
         worst = self._stream.read(self._worst_errors, np.empty(ERROR_SLOTS // 2, np.uint64)).view(np.uint32).max()
         self._stream.write(self._worst_errors, np.zeros(ERROR_SLOTS, np.uint32))
-        return self._arithmetic.roundoff(int(worst))
+        return self.plan.join.roundoff(int(worst))
 
     @_driver_errors
     def wait(self) -> None:
@@ -222,6 +221,7 @@ class OpenCLEngine:
         kept = {name: getattr(self, name) for name in ("exponent", "plan", "info")}
         vars(self).clear()
         vars(self).update(kept)
+        gc.collect()  # a Stream and its launches refer to one another
 
     def _pack_register(self, src: Reg) -> None:
         self._to_words.set(self._registers[src])()

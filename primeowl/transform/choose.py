@@ -4,18 +4,15 @@ import re
 from dataclasses import replace
 
 from primeowl.core.errors import SettingError
-from primeowl.transform import cpu_shapes, gpu_shapes, limits
+from primeowl.transform import cpu_shapes, gpu_shapes
 from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.plan import Plan, size_name
 from primeowl.transform.target import Path, Target
 
-_SMALLEST, _FINE_FROM = 1 << 11, 1 << 19  # words
-_LARGEST = {"fp64": 88 << 20, "int": 42 << 20}  # leaves a larger size for the largest exponent to move to
-# Sizes in each octave, in sixteenths of its start. The integer fields have no roots of order 5, 11 or 13.
-_COARSE_STEPS = (16, 24)
-_FINE_STEPS = {"fp64": (16, 18, 20, 22, 24, 26, 28, 30), "int": (16, 18, 24, 28)}
 _FEW, _MANY = 4, 12  # plans of one size
 _NEXT_SIZE_SLACK = 1.15  # a slightly larger size with simpler factors can be the faster one
+_SLOW_FP64_COST = 12  # at 1/64 of the rate, where a third of the time went on it
+_ODD_FACTOR_COST = 1 / 70  # dearer butterflies, and groups that load the schedulers unevenly
 
 _NUMBER = r"(\d{1,9}(?:\.\d{1,10})?)([KM]?)"
 
@@ -29,18 +26,9 @@ class UnsuitableSizeError(SettingError):
 
 def estimate(plan: Plan, target: Target) -> float:
     """Rough microseconds a squaring, for comparing the arithmetics on one device."""
-    uses_fp64 = ARITHMETICS[plan.arithmetic].uses_fp64
-    return plan.words / 2**20 * ((200 if target.has_slow_fp64 else 12) if uses_fp64 else 60)
-
-
-def sizes(arithmetic: str) -> list[int]:
-    octaves = (_SMALLEST << bits for bits in range(_LARGEST[arithmetic].bit_length()))
-    every = (
-        start * step // 16
-        for start in octaves
-        for step in (_FINE_STEPS[arithmetic] if start >= _FINE_FROM else _COARSE_STEPS)
-    )
-    return [words for words in every if words <= _LARGEST[arithmetic]]
+    slowness = _SLOW_FP64_COST if plan.traits.uses_fp64 and target.has_slow_fp64 else 1
+    slowness *= 2 if plan.path is Path.CONSERVATIVE else 1
+    return plan.words / 2**20 * plan.traits.cost * slowness * (1 + plan.odd_part * _ODD_FACTOR_COST)
 
 
 def candidates(
@@ -55,26 +43,23 @@ def candidates(
     wide: bool = False,
 ) -> list[Plan]:
     """Likeliest fastest first; none where the kernels do not apply. `fft` yields to a larger `min_words`."""
-    if (arithmetic == "fp64" and not target.has_fp64) or (
-        path is Path.VENDOR and not gpu_shapes.has_vendor_path(target)
-    ):
+    traits = ARITHMETICS[arithmetic]
+    if (traits.uses_fp64 and not target.has_fp64) or (path is Path.VENDOR and not gpu_shapes.has_vendor_path(target)):
         return []
 
     def holds(words: int) -> bool:
-        most = limits.max_exponent(arithmetic, words, careful=careful)
-        return words >= min_words and limits.min_exponent(words) <= exponent <= most
+        most = traits.max_exponent(words, careful=careful)
+        return words >= min_words and traits.min_exponent(words) <= exponent <= most
 
     def plans_of(words: int) -> list[Plan]:
-        narrow = arithmetic == "fp64" and exponent <= limits.max_exponent(
-            arithmetic, words, careful=careful, narrow_carries=True
-        )
+        narrow = exponent <= traits.max_exponent(words, careful=careful, narrow_carries=True)
         if cpu_shapes.applies(target, arithmetic, path):
             return [replace(plan, narrow_carries=narrow) for plan in cpu_shapes.plans(target, words)]
         return list(gpu_shapes.plans(target, arithmetic, path, words, narrow))
 
-    usable = [words for words in sizes(arithmetic) if holds(words)]
+    usable = [words for words in traits.sizes if holds(words)]
     if fft is not None and (asked := requested_words(fft)) >= min_words:
-        words = next((words for words in sizes(arithmetic) if words >= asked), 0)
+        words = next((words for words in traits.sizes if words >= asked), 0)
         if words not in usable:
             raise UnsuitableSizeError(fft, exponent, usable[0] if usable else None)
         plans = plans_of(words)

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.plan import Plan
 from primeowl.transform.target import Path, Target
 from primeowl.transform.tile import Tile
@@ -11,7 +12,8 @@ _GROUPS_A_CORE = 4
 
 
 def applies(target: Target, arithmetic: str, path: Path) -> bool:
-    return not target.is_gpu and arithmetic == "fp64" and path is Path.PORTABLE and target.vector_doubles >= 2
+    has_vectors = not target.is_gpu and target.vector_doubles >= 2
+    return has_vectors and ARITHMETICS[arithmetic].uses_fp64 and path is Path.PORTABLE
 
 
 def plans(target: Target, words: int) -> list[Plan]:

@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from primeowl.transform import occupancy
+from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.plan import FULL_GROUP, Plan
 from primeowl.transform.target import Path, Target, nvidia_capability
 from primeowl.transform.tile import Tile
 
-_TURNS = {"fp64": (1, 2, 4), "int": (1, 3, 6)}
+_TURNS = {16: (1, 2, 4), 24: (1, 3, 6)}  # by an element's bytes
 _MOST_RESIDENT_TILES = 1200  # beyond this the time between launches hardly counts
 _FIRST_WITH_PORTERS = 2
 _PORTERS = 128  # for two units each; more are slower
@@ -64,11 +65,12 @@ def _tile(length: int, lines: int, values: int, max_group: int) -> Tile | None:
 
 
 def _shapes(target: Target, arithmetic: str, path: Path, words: int) -> Iterator[Plan]:
-    full, odd = occupancy.FULL_VALUES[arithmetic], words // (words & -words)
+    traits = ARITHMETICS[arithmetic]
+    full, odd = traits.full_values, words // (words & -words)
     architecture = target.architecture if path is Path.VENDOR else ""
     max_group = min(target.max_group, 640 if nvidia_capability(architecture) else 256)
-    # The integer arithmetic divides by its odd factor in the carry pass.
-    factors = [factor for factor in range(1, odd + 1) if odd % factor == 0] if arithmetic == "fp64" else [1]
+    # With real odd roots, the carry pass's twiddles divide by the odd factor.
+    factors = [1] if traits.has_real_odd_roots else [factor for factor in range(1, odd + 1) if odd % factor == 0]
     row_lengths = [factor << bits for factor in factors for bits in range(3, 13)]
     for values, middle, length in itertools.product((full, full // 2), (1, 2, 4, 8, 16), sorted(row_lengths)):
         rows, remainder = divmod(words // 2, middle * length)
@@ -99,7 +101,7 @@ def _has_room(plan: Plan, target: Target) -> bool:
 def _resident(shape: Plan, target: Target) -> Plan | None:
     """With as many groups as the device holds at once, since they wait for one another."""
     groups = max(shape.carry_tiles, shape.square_tiles)
-    if groups > _MOST_RESIDENT_TILES or (shape.arithmetic == "int" and shape.words > _LARGEST_RESIDENT_INT):
+    if groups > _MOST_RESIDENT_TILES or (not shape.traits.uses_fp64 and shape.words > _LARGEST_RESIDENT_INT):
         return None
     items = max(shape.carry.group, shape.square.group)
     shape = replace(shape, carry=replace(shape.carry, group=items), square=replace(shape.square, group=items))
@@ -119,10 +121,10 @@ def _with_porters(plain: Plan, target: Target) -> Iterator[Plan]:
         tile = replace(tile, group=crew, porters=min(_PORTERS, FULL_GROUP - crew), registers=_PORTERS_REGISTERS)
         walk = math.ceil(tiles / target.compute_units)
         # A crew has no barrier of its own, so its one exchange must stay within warps.
-        fits = tile.block == occupancy.FULL_VALUES["fp64"] and tile.last == 2 and tile.within_warp(1)
+        fits = tile.block == plain.traits.full_values and tile.last == 2 and tile.within_warp(1)
         return (tile, walk) if fits and crew in _CREWS and walk > 1 else None
 
-    if plain.arithmetic != "fp64" or plain.words < _SMALLEST_WITH_PORTERS:
+    if not plain.traits.uses_fp64 or plain.words < _SMALLEST_WITH_PORTERS:
         return
     if carry := lone(plain.carry, plain.carry_tiles):
         shape = replace(plain, turns=1, near_tables=True, carry=carry[0], walk=carry[1])
@@ -146,22 +148,22 @@ def _gains_by_halves(plan: Plan, target: Target) -> bool:
 def _with_layout(shape: Plan) -> Plan:
     """Blocks in which the carry pass touches a cache line at a time, where the rows allow."""
     carry = shape.carry
-    row_block = math.gcd(max((8 if shape.arithmetic == "fp64" else 4) // carry.lines, 2), carry.stride(0))
+    row_block = math.gcd(max((8 if shape.traits.element_bytes == 16 else 4) // carry.lines, 2), carry.stride(0))
     column_block = math.gcd(carry.lines, shape.square.stride(0))
-    fold = shape.arithmetic == "fp64" and shape.middle == 1 and carry.radices[1] % 2 == 0
+    fold = not shape.traits.has_real_odd_roots and shape.middle == 1 and carry.radices[1] % 2 == 0
     return replace(shape, row_block=row_block, column_block=column_block, fold_rows=fold, near_tables=True)
 
 
 def _fitted(shape: Plan, target: Target) -> Plan | None:
     """Within the device's local memory and registers. Fewer turns are faster, but less so than more groups."""
-    choices = itertools.product((shape.near_tables, False), _TURNS[shape.arithmetic])
+    choices = itertools.product((shape.near_tables, False), _TURNS[shape.traits.element_bytes])
     options = [replace(shape, near_tables=near, turns=turns) for near, turns in choices]
     if not (options := [plan for plan in options if _has_room(plan, target)]):
         return None
     plan = max(options, key=lambda plan: min(occupancy.groups_at_once(plan, plan.carry, target), 2))
     if not plan.nvidia:
         return plan
-    if plan.arithmetic == "int" and plan.turns == 1 and occupancy.starves_cache(plan, target):
+    if plan.traits.element_bytes == 24 and plan.turns == 1 and occupancy.starves_cache(plan, target):
         plan = replace(plan, turns=3)
     carry, square = (
         replace(tile, registers=occupancy.register_limit(plan, tile, target)) for tile in (plan.carry, plan.square)
@@ -174,7 +176,7 @@ def _with_walk(plan: Plan, target: Target) -> Plan:
     slots = occupancy.groups_at_once(plan, plan.carry, target) * target.compute_units
     walk = math.gcd(1 << max(round(math.log2(plan.carry_tiles / slots)), 0), plan.carry_tiles, 8)
     if plan.path is Path.CONSERVATIVE or (
-        plan.waits and (plan.carry.lines > 1 or plan.arithmetic == "int" or walk < 8)
+        plan.waits and (plan.carry.lines > 1 or not plan.traits.uses_fp64 or walk < 8)
     ):
         return plan
     walking = replace(plan, walk=walk)

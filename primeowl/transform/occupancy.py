@@ -10,7 +10,6 @@ from primeowl.transform.target import Target, local_kib, nvidia_capability
 from primeowl.transform.tile import Tile
 
 WARP = 32
-FULL_VALUES = {"fp64": 16, "int": 8}  # what a work-item can hold in 128 registers
 
 _MOST_REGISTERS = 255
 _MOST_GROUPS, _MOST_ITEMS = 8, 1024  # that every multiprocessor takes
@@ -35,7 +34,7 @@ def _registers_each(groups: int, tile: Tile) -> int:
 
 
 def _wanted_registers(plan: Plan, tile: Tile) -> int:
-    return 128 if tile.block == FULL_VALUES[plan.arithmetic] else 80
+    return 128 if tile.block == plan.traits.full_values else 80
 
 
 def _tiles(plan: Plan, tile: Tile) -> int:
@@ -85,7 +84,7 @@ def estimate(plan: Plan, target: Target) -> float:
     if not plan.waits:
         total *= 1 + 0.3 / plan.walk
     if plan.middle > 1:
-        total += plan.data_bytes / (2000 if plan.arithmetic == "int" else 4500) / target.compute_units
+        total += plan.data_bytes / (4500 if plan.traits.uses_fp64 else 2000) / target.compute_units
     return total
 
 
@@ -114,16 +113,16 @@ def _pass_estimate(plan: Plan, tile: Tile, target: Target) -> float:
     carries, groups = tile is plan.carry, groups_at_once(plan, tile, target)
     share = max(1.0, (plan.carry_tiles if carries else plan.square_tiles) / target.compute_units)
     together = min(groups, share)
-    if plan.arithmetic == "int":  # bound by its instructions
+    if not plan.traits.uses_fp64:  # bound by its instructions
         factor = 3.8 * {1: 1.2, 2: 1.0, 4: 0.86}[tile.lines] * (1 if together > 1 else 1.1 if carries else 1.3)
     else:  # bound by short runs, by carries, and by how well groups overlap
         line_cost = {1: 1.8 if plan.walk > 1 else 2.3, 2: 1.4, 4: 1.1}[tile.lines]
         run_cost = line_cost if carries else (1.1 + 0.12 * _uncached(plan)) * (1.1 if plan.carry.lines == 1 else 1)
         factor = run_cost * (0.62 + 0.8 / min(together, 2.5 if carries else 4))
     factor *= (1 + len(tile.radices)) / 4 * (1 + 0.02 * (plan.turns - 1))
-    if not (carries and plan.arithmetic == "int"):
+    if plan.traits.uses_fp64 or not carries:
         spills = max(1.0, _wanted_registers(plan, tile) / _registers_each(groups, tile))
-        spills_hurt = not carries and (plan.arithmetic == "int" or groups == 1)
+        spills_hurt = not carries and (not plan.traits.uses_fp64 or groups == 1)
         factor *= spills ** (1.8 if spills_hurt else 0.4 if tile.lines > 2 else 0.9)
-    busy = min(1.0, together * tile.size / (512 * FULL_VALUES[plan.arithmetic])) ** 0.5
+    busy = min(1.0, together * tile.size / (512 * plan.traits.full_values)) ** 0.5
     return float(0.25 * tile.held + factor * tile.size * share / 750 / busy)

@@ -4,12 +4,11 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-from primeowl.transform import limits
+from primeowl.transform.arithmetic import ARITHMETICS, Arithmetic
+from primeowl.transform.joins import Join
 from primeowl.transform.target import Path, nvidia_capability
 from primeowl.transform.tile import Tile
 
-ELEMENT_BYTES = {"fp64": 16, "int": 24}
-_FACTOR_BYTES = {"fp64": 16, "int": 48}
 _ROW_BYTES, _TILE_ROWS_BYTES = 32, 16
 _SMALL_BUFFER_BYTES = 1 << 18
 _HOPPER_PINNED_BYTES = 12 << 20
@@ -32,7 +31,7 @@ def size_name(words: int) -> str:
 class Plan:
     """Pairs of words form a complex matrix. The carry pass transforms its columns, and the square pass its rows."""
 
-    arithmetic: str  # "fp64" or "int"
+    arithmetic: str  # a key of ARITHMETICS
     path: Path
     carry: Tile
     square: Tile
@@ -50,6 +49,14 @@ class Plan:
     near_tables: bool = False  # a tile's own twiddles and weights wait in local memory
     resident: int = 0  # groups that stay on the device for many squarings in one launch; 0 for a launch a pass
     architecture: str = ""  # on a vendor path, "sm_90" or "gfx1100"
+
+    @property
+    def traits(self) -> Arithmetic:
+        return ARITHMETICS[self.arithmetic]
+
+    @property
+    def join(self) -> Join:
+        return self.traits.join(self.words)
 
     @property
     def rows(self) -> int:
@@ -85,15 +92,15 @@ class Plan:
 
     @property
     def data_bytes(self) -> int:
-        return self.words // 2 * ELEMENT_BYTES[self.arithmetic]
+        return self.words // 2 * self.traits.element_bytes
 
     @property
     def register_bytes(self) -> int:
-        return self.elements * ELEMENT_BYTES[self.arithmetic]
+        return self.elements * self.traits.element_bytes
 
     @property
     def word_bytes(self) -> int:
-        return 4 if self.arithmetic == "fp64" else 8
+        return self.join.word_bytes
 
     @property
     def carry_bytes(self) -> int:
@@ -111,7 +118,7 @@ class Plan:
 
     @property
     def _twiddle_bytes(self) -> int:
-        return _FACTOR_BYTES[self.arithmetic] * (1 if self.conjugate_inverts else 2)
+        return self.traits.factor_bytes * (1 if self.conjugate_inverts else 2)
 
     @property
     def waits(self) -> bool:
@@ -133,7 +140,7 @@ class Plan:
     @property
     def awaited_quarters(self) -> int:
         """Of the resident groups, before the next pass reads. The longer a pass, the further apart they end."""
-        if self.carry.porters or self.arithmetic == "int":
+        if self.carry.porters or not self.traits.uses_fp64:
             return 4
         return 2 if self.words > _LARGEST_EAGER else 0
 
@@ -143,8 +150,7 @@ class Plan:
 
     @property
     def conjugate_inverts(self) -> bool:
-        """In the integer fields, roots of odd order are real."""
-        return self.arithmetic == "fp64" or self.odd_part == 1
+        return not self.traits.has_real_odd_roots or self.odd_part == 1
 
     def centre(self, stage: int) -> int:
         """A stage of the square pass numbers its inputs from minus this, which halves its table of twiddles."""
@@ -221,7 +227,7 @@ class Plan:
         """Whether a work-item can read its last stage's tables as the tile starts."""
         crowded = tile is self.carry and (self.walk > 1 or tile.lines == 1)
         wanted = 8 * tile.block + (32 if crowded else 0) + (32 if tile.porters and tile.lines == 1 else 0)
-        roomy = self.arithmetic == "fp64" and (tile.registers or 128) >= wanted
+        roomy = self.traits.uses_fp64 and (tile.registers or 128) >= wanted
         return roomy and self.near_tables and tile.rounds(tile.last) == 1
 
     @property
@@ -238,7 +244,7 @@ class Plan:
         return tile.group * (tile.block + tile.gap) if self.is_padded(tile) else tile.positions
 
     def shelf_bytes(self, tile: Tile) -> int:
-        return self.shelf_positions(tile) * ELEMENT_BYTES[self.arithmetic] // self.turns
+        return self.shelf_positions(tile) * self.traits.element_bytes // self.turns
 
     def _own_twiddles(self, tile: Tile) -> int:
         """At most this many entries are in one tile's table."""
@@ -280,10 +286,10 @@ class Plan:
         return max(carry, square)
 
     def min_exponent(self) -> int:
-        return limits.min_exponent(self.words)
+        return self.traits.min_exponent(self.words)
 
     def max_exponent(self, careful: bool = False) -> int:
-        return limits.max_exponent(self.arithmetic, self.words, careful=careful, narrow_carries=self.narrow_carries)
+        return self.traits.max_exponent(self.words, careful=careful, narrow_carries=self.narrow_carries)
 
     @property
     def spec(self) -> str:
@@ -302,9 +308,8 @@ class Plan:
             "h": self.halves,
             "n": self.narrow_carries,
             "l": self.near_tables,
-            "i": self.arithmetic == "int",
         }
         options = f"b{self.row_block}x{self.column_block}"
         options += "".join(f"{letter}{count}" for letter, count in counts.items() if count > 1)
         options += "".join(letter for letter, chosen in flags.items() if chosen)
-        return f"{size_name(self.words)}:{self.carry}:{self.square}:{options}"
+        return f"{size_name(self.words)}:{self.carry}:{self.square}:{options}{self.traits.letter}"

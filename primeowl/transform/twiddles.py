@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from primeowl.transform import layout
-from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.plan import Plan
 from primeowl.transform.tile import Indices, Tile
 
@@ -32,7 +31,7 @@ class TwiddleLayout:
         self.square: list[StageTwiddles] = []
         shared = own = 0
         for stage in range(1, plan.carry.last + 1):
-            divisor = plan.odd_part if plan.arithmetic == "int" and stage == plan.carry.last else 1
+            divisor = plan.odd_part if not plan.conjugate_inverts and stage == plan.carry.last else 1
             radix = plan.carry.radices[stage]
             count = radix // 2 + 1 if stage == 1 and plan.fold_rows else radix
             entries = count * plan.carry.prefixes(stage)
@@ -61,7 +60,7 @@ class TwiddleLayout:
         twist = -plan.mirror % order if outward else 1
 
         def roots(powers: Indices, divisor: int = 1) -> NDArray[Any]:
-            return ARITHMETICS[plan.arithmetic].roots(powers % order * twist, order, 1 if outward else divisor)
+            return plan.traits.roots(plan.words, powers % order * twist, order, 1 if outward else divisor)
 
         def powers(tile: Tile, stage: int, count: int, rows: Indices | int, with_prefixes: bool) -> Indices:
             """[row][input][prefix]"""

@@ -1,4 +1,4 @@
-"""The Row and Column tables of cl/arith, which alone depend on the exponent.
+"""The Row and Column tables of cl/arith/joins, which alone depend on the exponent.
 
 Word j starts at bit ceil(j * p / N), and its weight is 2**(fraction / N) for the fraction -j * p mod N.
 Everything is decided in integers, so p may share a factor with N.
@@ -9,13 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from primeowl.transform.arithmetic import ARITHMETICS
+from primeowl.transform.arithmetic import structs
 from primeowl.transform.plan import Plan
-
-_DIRECTIONS = {"inverse": True, "forward": False}
-_WEIGHTS = [("inverse", "<i8"), ("forward", "<i8")]
-_ROW = [*_WEIGHTS, ("inverse_tail", "<i4"), ("forward_tail", "<i4"), ("fraction", "<i4"), ("unused", "<i4")]
-_COLUMN = [*_WEIGHTS, ("room", "<i4"), ("bits", "<i4"), ("scale", "<f8"), ("inverse_scale", "<f8")]
 
 
 def row_table(plan: Plan, exponent: int) -> NDArray[Any]:
@@ -24,13 +19,7 @@ def row_table(plan: Plan, exponent: int) -> NDArray[Any]:
     tile, lane = np.ogrid[: plan.carry_tiles, : plan.lanes]
     tiles = lane * (2 * plan.columns // plan.lanes) + tile * 2 * plan.carry.lines - plan.word_shift
     fractions = -np.concatenate([units, tiles]) * exponent % plan.words
-    table = np.zeros(len(fractions), [(*field, (plan.lanes,)) for field in _ROW])
-    for name, inverse in _DIRECTIONS.items():
-        table[name], table[f"{name}_tail"] = ARITHMETICS[plan.arithmetic].weights(
-            fractions, plan.words, inverse=inverse
-        )
-    table["fraction"] = fractions
-    return table
+    return structs(plan.join.row_fields(fractions), 1, alignment=16)
 
 
 def column_table(plan: Plan, exponent: int, *, of_product: bool) -> NDArray[Any]:
@@ -40,12 +29,5 @@ def column_table(plan: Plan, exponent: int, *, of_product: bool) -> NDArray[Any]
     row, column = np.ogrid[:runs, : run + 1]
     word = row * (plan.words // runs) + column
     negated_start, fractions = np.divmod(-word * exponent, plan.words)
-    table = np.empty(word.shape, _COLUMN)
-    arithmetic = ARITHMETICS[plan.arithmetic]
-    for name, inverse in _DIRECTIONS.items():
-        scale, shrinkings = (divisor, -factors) if inverse else (1, 1)
-        table[name], _ = arithmetic.weights(fractions, plan.words, inverse=inverse, scale=scale, shrinkings=shrinkings)
-    table["room"] = plan.words - 1 - fractions
-    table["bits"] = bits = negated_start - -(word + 1) * exponent // plan.words
-    table["scale"], table["inverse_scale"] = np.ldexp(1.0, bits), np.ldexp(1.0, -bits)
-    return table
+    bits = negated_start - -(word + 1) * exponent // plan.words
+    return structs(plan.join.column_fields(fractions, bits, divisor, factors), 2)

@@ -40,6 +40,10 @@ PLANS = [
     shared("int", (8, 4), 2, (8, 4), **BLOCKS, walk=2, turns=3),
     shared("int", (9, 2), 1, (16, 2), middle=2, turns=6),
     shared("int", (6, 7, 2), 1, (4, 2)),
+    shared("fp32+m31", (16, 8), 2, (16, 8), **BLOCKS, fold_rows=True, near_tables=True),
+    shared("fp32+q", (13, 4), 2, (10, 16, 2), **BLOCKS, turns=2, narrow_carries=True),
+    shared("fp32+m31+q", (8, 4), 2, (8, 4), **BLOCKS, walk=2, turns=3),
+    shared("fp32+q", (9, 8), 1, (15, 4, 2), middle=2),
 ]
 
 
@@ -89,7 +93,7 @@ def test_operations_match_gmpy2_over_the_whole_range(device, plan):
     assert engine.roundoff() == 0
 
 
-@pytest.mark.parametrize("plan", [PLANS[0], PLANS[10]], ids=lambda plan: plan.arithmetic)
+@pytest.mark.parametrize("plan", [PLANS[0], PLANS[10], PLANS[13]], ids=lambda plan: plan.arithmetic)
 def test_too_many_bits_show_as_roundoff(device, plan):
     exponent = plan.max_exponent() + 3 * plan.words // 2
     engine = OpenCLEngine(device, plan, exponent)
@@ -97,7 +101,7 @@ def test_too_many_bits_show_as_roundoff(device, plan):
     assert engine.roundoff() > 0.49
 
 
-@pytest.mark.parametrize("plan", [PLANS[0], PLANS[4]], ids=lambda plan: plan.spec)
+@pytest.mark.parametrize("plan", [PLANS[0], PLANS[4], PLANS[13]], ids=lambda plan: plan.spec)
 def test_no_wrong_square_hides_from_the_watch(device, plan):
     """Just past the limit only a word or two goes wrong, whose rounding then shows as nearly a half."""
     watched = []
@@ -110,6 +114,20 @@ def test_no_wrong_square_hides_from_the_watch(device, plan):
         if engine.get(reg) != value**2 % gmpy2.bit_mask(exponent):
             watched.append(roundoff)
     assert len(watched) > 10 and min(watched) > 0.4
+
+
+@pytest.mark.parametrize("plan", [PLANS[0], PLANS[14]], ids=lambda plan: plan.arithmetic)
+def test_a_carry_that_overflows_shows_as_roundoff(device, plan):
+    """Equal digits pile up in every output, and round well all the same."""
+    bits, wrong = 17, 0
+    engine = OpenCLEngine(device, plan, exponent := bits * plan.words + 1)
+    for digit_bits in range(12, bits):
+        value = sum(1 << digit_bits << -(-word * exponent // plan.words) for word in range(plan.words))
+        engine.square(reg := engine.new(value))
+        is_flagged = engine.roundoff() > 0.49
+        assert is_flagged or engine.get(reg) == value**2 % gmpy2.bit_mask(exponent)
+        wrong += is_flagged
+    assert 0 < wrong < bits - 12
 
 
 @pytest.mark.parametrize("plan", [PLANS[index] for index in (0, 3, 4, 11)], ids=lambda plan: plan.spec)
@@ -164,7 +182,7 @@ def test_porters_on_pocl(pocl, plan):
     assert 0.05 < engine.roundoff() < 0.42
 
 
-RESIDENT = [alone(shared(arithmetic, (4, 4, 2), 2, near_tables=True)) for arithmetic in ("fp64", "int")]
+RESIDENT = [alone(shared(arithmetic, (4, 4, 2), 2, near_tables=True)) for arithmetic in ("fp64", "int", "fp32+q")]
 
 
 @pytest.mark.parametrize("plan", RESIDENT, ids=lambda plan: plan.arithmetic)

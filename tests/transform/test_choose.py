@@ -7,8 +7,9 @@ import pytest
 
 from primeowl.core.errors import SettingError
 from primeowl.engine.api import MAX_EXPONENT
-from primeowl.transform import limits, occupancy
-from primeowl.transform.choose import candidates, requested_words, sizes
+from primeowl.transform import occupancy
+from primeowl.transform.arithmetic import ARITHMETICS
+from primeowl.transform.choose import candidates, requested_words
 from primeowl.transform.target import Path, Target
 from primeowl.transform.twiddles import TwiddleLayout
 from tests.harness import H100
@@ -21,7 +22,7 @@ CPU = replace(SMALL_GPU, is_gpu=False, compute_units=2, vector_doubles=4)
 
 
 def largest_step(arithmetic, low, high):
-    return max(b / a for a, b in itertools.pairwise(sizes(arithmetic)) if b > low and a < high)
+    return max(b / a for a, b in itertools.pairwise(ARITHMETICS[arithmetic].sizes) if b > low and a < high)
 
 
 def test_neighbouring_sizes_are_close():
@@ -29,14 +30,22 @@ def test_neighbouring_sizes_are_close():
     assert largest_step("int", M, 12 * M) < 1.35
 
 
+def test_from_70m_to_400m_the_limits_without_fp64_are_close():
+    records = [record for record in ARITHMETICS.values() if record.uses_floats and not record.uses_fp64]
+    limits = sorted(record.max_exponent(words) for record in records for words in record.sizes)
+    assert max(b / a for a, b in itertools.pairwise(limits) if b > 70e6 and a < 400e6) <= 1.125
+
+
 @pytest.mark.parametrize("arithmetic", ["fp64", "int"])
 def test_ranges_leave_no_gap_up_to_the_largest_exponent(arithmetic):
-    for smaller, larger in itertools.pairwise(sizes(arithmetic)):
-        assert limits.min_exponent(larger) < limits.max_exponent(arithmetic, smaller, careful=True)
-    assert limits.max_exponent(arithmetic, sizes(arithmetic)[-2], careful=True) > MAX_EXPONENT
+    for smaller, larger in itertools.pairwise(ARITHMETICS[arithmetic].sizes):
+        assert ARITHMETICS[arithmetic].min_exponent(larger) < ARITHMETICS[arithmetic].max_exponent(
+            smaller, careful=True
+        )
+    assert ARITHMETICS[arithmetic].max_exponent(ARITHMETICS[arithmetic].sizes[-2], careful=True) > MAX_EXPONENT
 
 
-@pytest.mark.parametrize("arithmetic", ["fp64", "int"])
+@pytest.mark.parametrize("arithmetic", ARITHMETICS)
 @pytest.mark.parametrize(
     ("target", "path"),
     [
@@ -49,8 +58,8 @@ def test_ranges_leave_no_gap_up_to_the_largest_exponent(arithmetic):
     ],
 )
 def test_every_size_has_plans_that_fit_the_device(target, path, arithmetic):
-    for words in sizes(arithmetic):
-        exponent = limits.max_exponent(arithmetic, words)
+    for words in ARITHMETICS[arithmetic].sizes:
+        exponent = ARITHMETICS[arithmetic].max_exponent(words)
         plans = candidates(target, exponent, arithmetic=arithmetic, path=path)
         assert plans[0].words == words
         assert len({plan.spec for plan in plans}) == len(plans)
@@ -68,7 +77,7 @@ def test_every_size_has_plans_that_fit_the_device(target, path, arithmetic):
 
 @pytest.mark.parametrize("target", [H100, replace(H100, architecture="sm_80", compute_units=108)])
 def test_plans_with_porters_are_ones_that_the_kernels_can_run(target):
-    exponents = (limits.max_exponent("fp64", words) for words in sizes("fp64") if words > M)
+    exponents = (ARITHMETICS["fp64"].max_exponent(words) for words in ARITHMETICS["fp64"].sizes if words > M)
     plans = (plan for p in exponents for plan in candidates(target, p, arithmetic="fp64", path=Path.VENDOR, wide=True))
     with_porters = [plan for plan in plans if plan.carry.porters]
     assert with_porters
@@ -109,7 +118,7 @@ def test_what_a_device_lacks_gives_no_plans():
 
 
 def test_a_careful_test_leaves_a_size_sooner():
-    exponent = limits.max_exponent("fp64", 4 * M)
+    exponent = ARITHMETICS["fp64"].max_exponent(4 * M)
     assert candidates(H100, exponent, arithmetic="fp64", path=Path.VENDOR, careful=True)[0].words > 4 * M
 
 

@@ -1,18 +1,17 @@
-// Weights and carries in doubles.
+// The join of a lone double, which is rounded. Words and carries are doubles too.
 //
-// A word's weight is its row's times its column's, halved where their fractions add up to a whole.
-// Instead of halving that weight, such a word is held at half its value, on a grid of halves. The ratio of
-// one word's place to the next then depends on the column alone.
+// Instead of halving a weight, its word is held at half its value, on a grid of halves. The ratio of one word's
+// place to the next then depends on the column alone.
 
 #define WATCH_IS_CHEAP false
 
-typedef Scalar Word;
-typedef Scalar RunningCarry;  // plus the next word's grid(), which rounds whatever is added to it
+typedef fp_Scalar Word;
+typedef fp_Scalar RunningCarry;  // plus the next word's grid(), which rounds whatever is added to it
 typedef WIDE(uint) Error;     // the high half of a double's magnitude: it orders like the double, with NaN on top
 
 // The tails are the high halves of what rounding took from the weights.
 typedef struct __attribute__((aligned(16 * LANES))) {
-    Scalar inverse, forward;
+    fp_Scalar inverse, forward;
     WIDE(int) inverse_tail, forward_tail, fraction, unused;
 } Row;
 
@@ -22,12 +21,12 @@ typedef struct {
     double scale, inverse_scale;  // 2^bits and 2^-bits
 } Column;
 
-FN WIDE(uint) high_half(Scalar value) { return CONVERT(uint, BITS_AS(ulong, value) >> 32); }
-FN Scalar from_high_half(WIDE(int) high) { return BITS_AS(double, CONVERT(long, high) << 32); }
+FN WIDE(uint) high_half(fp_Scalar value) { return CONVERT(uint, BITS_AS(ulong, value) >> 32); }
+FN fp_Scalar from_high_half(WIDE(int) high) { return BITS_AS(double, CONVERT(long, high) << 32); }
 
 // With the tails, a product is rounded only once.
-FN Scalar weight_product(Scalar a, WIDE(int) a_tail, Scalar b, WIDE(int) b_tail, WIDE(int) doublings) {
-    Scalar tails = fma(a, from_high_half(b_tail), from_high_half(a_tail) * b);
+FN fp_Scalar weight_product(fp_Scalar a, WIDE(int) a_tail, fp_Scalar b, WIDE(int) b_tail, WIDE(int) doublings) {
+    fp_Scalar tails = fma(a, from_high_half(b_tail), from_high_half(a_tail) * b);
     return fma(a, b, tails) * from_high_half((1023 + doublings) << 20);
 }
 
@@ -39,7 +38,7 @@ FN Row joined(Row a, Row b, WIDE(int) wholes, WIDE(int) fraction) {
 }
 
 // 1.5 * 2^52, or half of it: the last bit of this double is the word's unit.
-FN Scalar grid(Row row, Column column) {
+FN fp_Scalar grid(Row row, Column column) {
     return from_high_half(row.fraction > column.room ? (WIDE(int))0x43280000 : (WIDE(int))0x43380000);
 }
 
@@ -61,23 +60,24 @@ FN Word unstashed(StoredWord word) { return from_high_half(word); }
 
 // Returns the balanced digit of `value`, and leaves the rest in `carry`.
 FN Word split(Word value, RunningCarry *carry, Row row, Column column, Column next) {
-    *carry = fma(value, (Scalar)column.inverse_scale, grid(row, next));
-    return fma(grid(row, next) - *carry, (Scalar)column.scale, value);
+    *carry = fma(value, (fp_Scalar)column.inverse_scale, grid(row, next));
+    return fma(grid(row, next) - *carry, (fp_Scalar)column.scale, value);
 }
 
 // A unit's words share their Row, so its weight goes into the twiddles, which are fewer, and the untwiddled values.
 // What follows applies only the Column's.
 FN Elem with_row_weight(Elem a, Row row, bool inverse) {
-    Scalar weight = inverse ? row.inverse : row.forward;
-    return make_elem(a.re * weight, a.im * weight);
+    return (Elem){fp_times(a.fp, inverse ? row.inverse : row.forward)};
 }
-FN Factor factor_with_row_weight(Factor w, Row row, bool inverse) { return with_row_weight(w, row, inverse); }
+FN Factor factor_with_row_weight(Factor w, Row row, bool inverse) {
+    return as_factor(with_row_weight(as_elem(w), row, inverse));
+}
 
 // Unweights and rounds one output of the transform, and takes it through the carry chain.
 FN Word carry_word(Scalar value, RunningCarry *carry, Row row, Column column, Column next, bool watch, Error *worst) {
-    Scalar rounded = fma(value, (Scalar)column.inverse, *carry);
+    fp_Scalar rounded = fma(value.fp, (fp_Scalar)column.inverse, *carry);
     if (watch) {
-        Scalar error = fma(value, (Scalar)column.inverse, *carry - rounded);
+        fp_Scalar error = fma(value.fp, (fp_Scalar)column.inverse, *carry - rounded);
         // On the grid of halves, where the exponent of `rounded` is even, an error counts twice.
         Error doubling = ~high_half(rounded) & 1u << 20;
         *worst = max(*worst, (high_half(error) & 0x7fffffffu) + doubling);
@@ -92,10 +92,9 @@ FN void absorb(Word *words, Integer incoming, Row row, Column column, Column nex
     words[1] += carry - grid(row, next);
 }
 
-FN Scalar weigh(Word word, Row row, Column column) { return word * column.forward; }
+FN Scalar weigh(Word word, Row row, Column column) { return (Scalar){word * column.forward}; }
 
-// (a, b) becomes a plus and minus the weighed word.
 FN void weigh_butterfly(Scalar *a, Scalar *b, Word word, Row row, Column column) {
-    *b = fma(-word, (Scalar)column.forward, *a);
-    *a = fma(word, (Scalar)column.forward, *a);
+    b->fp = fma(-word, (fp_Scalar)column.forward, a->fp);
+    a->fp = fma(word, (fp_Scalar)column.forward, a->fp);
 }

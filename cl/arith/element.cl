@@ -1,0 +1,116 @@
+// The contract of an arithmetic. An element is a complex value in each of its PARTS, transformed side by side.
+//
+// A part, in parts/, supplies each type and function that is named after PARTS here, with its own name in front:
+// add() calls fp_add() and m31_add(). A join, in joins/, supplies the words; see the end of this file.
+//
+// Residues are reduced only where they would overflow. Each part states its two ranges, reduced and lazy.
+// A DFT takes reduced values and gives lazy ones; a product takes lazy values and gives reduced ones.
+
+// PARTS(form, name) repeats one of these forms for each part.
+#define FIELD(type, part) part##_##type part;
+#define MEMBER(member, part) a.part.member,
+#define NULLARY(function, part) part##_##function(),
+#define UNARY(function, part) part##_##function(a.part),
+#define BINARY(function, part) part##_##function(a.part, b.part),
+#define FLAGGED(function, part) part##_##function(a.part, wanted),
+
+typedef struct { PARTS(FIELD, Scalar) } Scalar;
+typedef struct { PARTS(FIELD, Elem) } Elem;  // each has Scalars `re` and `im`
+typedef struct __attribute__((aligned(16 * LANES))) { PARTS(FIELD, Factor) } Factor;  // a multiplier
+typedef struct __attribute__((aligned(16))) { PARTS(FIELD, Root) } Root;  // a Factor that all lanes share
+typedef struct { PARTS(FIELD, Real) } Real;  // a constant of an odd butterfly
+typedef struct { PARTS(FIELD, Turn) } Turn;  // a constant root of unity
+
+#define COMPLEX(unused, part) {re.part, im.part},
+FN Elem make_elem(Scalar re, Scalar im) { return (Elem){PARTS(COMPLEX, _)}; }
+FN Scalar real_part(Elem a) { return (Scalar){PARTS(MEMBER, re)}; }
+FN Scalar imaginary_part(Elem a) { return (Scalar){PARTS(MEMBER, im)}; }
+
+// Reduced values are multipliers too.
+FN Elem one(void) { return (Elem){PARTS(NULLARY, one)}; }
+FN Factor as_factor(Elem a) { return (Factor){PARTS(UNARY, as_factor)}; }
+FN Elem as_elem(Factor a) { return (Elem){PARTS(UNARY, as_elem)}; }
+FN Factor spread(Root a) { return (Factor){PARTS(UNARY, spread)}; }
+
+// Lazy to reduced.
+FN Elem reduce(Elem a) { return (Elem){PARTS(UNARY, reduce)}; }
+FN Elem mul(Elem a, Factor b) { return (Elem){PARTS(BINARY, mul)}; }
+FN Elem mul_conjugate(Elem a, Factor b) { return (Elem){PARTS(BINARY, mul_conjugate)}; }
+
+// These may be chained, up to a total of six reduced values.
+FN Elem add(Elem a, Elem b) { return (Elem){PARTS(BINARY, add)}; }
+FN Elem sub(Elem a, Elem b) { return (Elem){PARTS(BINARY, sub)}; }
+#define SCALED(function, part) part##_##function(sum.part, a.part, c.part),
+FN Elem add_scaled(Elem sum, Elem a, Real c) { return (Elem){PARTS(SCALED, add_scaled)}; }
+
+// Reduced to reduced. A product's `a` may also be a sum of two.
+FN Elem quarter(Elem a) { return (Elem){PARTS(UNARY, quarter)}; }
+FN Elem conjugate_if(Elem a, bool wanted) { return (Elem){PARTS(FLAGGED, conjugate_if)}; }
+FN Elem product(Elem a, Elem b) { return (Elem){PARTS(BINARY, product)}; }
+FN Elem square(Elem a) { return (Elem){PARTS(UNARY, square)}; }
+FN Elem square_minus(Elem a, Elem b) { return (Elem){PARTS(BINARY, square_minus)}; }
+
+// (a, b) becomes (a + w b, a - w b), or the same with the conjugate of w. The first must be reduced.
+#define TWIDDLED(function, part) part##_##function(&a->part, &b->part, w.part, conjugate);
+FN void mul_butterfly(Elem *a, Elem *b, Factor w, bool conjugate) { PARTS(TWIDDLED, mul_butterfly) }
+
+// The same for w = sine times the part's sine unit; see dft/odd.cl.
+#define BY_SINE(function, part) part##_##function(&a->part, &b->part, sine.part);
+FN void sine_butterfly(Elem *a, Elem *b, Real sine) { PARTS(BY_SINE, sine_butterfly) }
+
+// The same for the k-th power of a root of order 4, 8 or 16; turns[k] holds that power, below a quarter turn.
+// A DFT of reduced values stays lazy through all the orders in turn. Its results are lazy only if it `ends` here.
+#define TURNED(function, part) part##_##function(&a->part, &b->part, angle, turns[angle.k].part);
+FN void butterfly(Elem *a, Elem *b, int k, int order, constant Turn *turns, bool ends) {
+    bool past_quarter = k > 0 && 4 * k >= order;
+    Angle angle = {past_quarter ? k - order / 4 : k, order, past_quarter, ends};
+    PARTS(TURNED, butterfly)
+}
+
+#if LANES == 1
+// A spare bit in each aligned 16 bytes of a reduced value, for a persistent kernel. It is 0 unless this sets it.
+FN Elem stamped(Elem a, bool wanted) { return (Elem){PARTS(FLAGGED, stamped)}; }
+FN Elem unstamped(Elem a) { return (Elem){PARTS(UNARY, unstamped)}; }
+#define ALL(function, part) &&part##_##function(a.part, wanted)
+FN bool has_stamp(Elem a, bool wanted) { return true PARTS(ALL, has_stamp); }
+
+typedef union { Elem elem; ulong longs[ELEMENT_BYTES / 8]; } ElemBits;
+
+FN ulong long_at(Elem a, int i) { return ((ElemBits){a}).longs[i]; }
+
+FN Elem with_long(Elem a, int i, ulong value) {
+    ElemBits bits = {a};
+    bits.longs[i] = value;
+    return bits.elem;
+}
+
+// A third long has its own plane of the buffer, which keeps the accesses aligned.
+FN Elem load(global const Elem *data, size_t index) {
+    ulong2 first = stream_in16((global const ulong2 *)data + index);
+    Elem a = with_long(with_long(one(), 0, first.x), 1, first.y);
+    return ELEMENT_BYTES == 16 ? a : with_long(a, 2, stream_in8((global const ulong *)data + 2 * PLANE + index));
+}
+
+FN void store(global Elem *data, size_t index, Elem a, bool pinned) {
+    stream_out16((global ulong2 *)data + index, (ulong2)(long_at(a, 0), long_at(a, 1)), pinned);
+    if (ELEMENT_BYTES > 16) stream_out8((global ulong *)data + 2 * PLANE + index, long_at(a, 2));
+}
+#else
+FN Elem load(global const Elem *data, size_t index) { return data[index]; }
+FN void store(global Elem *data, size_t index, Elem a, bool pinned) { data[index] = a; }
+#endif
+
+// A join turns the transform's outputs into words, and words into its inputs. A word's weight is its Row's times its
+// Column's, halved where their fractions add up to a whole. The join supplies:
+//
+//   Word, RunningCarry, Error    a digit; the carry into the next; the worst round-off, which orders like a uint
+//   Row, Column                  with `fraction` in the first, and `room` and `bits` in the second
+//   WATCH_IS_CHEAP               whether to watch the round-off always, and spare a second copy of the code
+//   joined()                     the Row of two distances together
+//   with_row_weight()            any of a Row's weight that goes with the twiddles; also factor_with_row_weight()
+//   carry_word()                 unweights an output, and takes it through the carry chain
+//   absorb()                     adds a carry to two words
+//   weigh(), weigh_butterfly()   a word to a reduced input; the same, fused with a DFT's first sum and difference
+//   carry_of(), running()        a RunningCarry to an Integer, and back
+//   integer_of(), word_of()      the same for a Word
+//   stashed(), unstashed()       a Word to a StoredWord in local memory, and back

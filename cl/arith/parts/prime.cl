@@ -1,0 +1,115 @@
+// The part `q`: the field GF(Q^2) for a prime Q just under 2^28 that suits the transform's size.
+// Half the size divides Q + 1, so conjugation inverts every root of unity, as it does for floats.
+//
+// Values are signed. A reduced one is within Q of zero, and a lazy one within 8Q. Multipliers are in Montgomery's
+// form, times R = 2^32, and within 0.535 Q. A product of two values is therefore short by R, which the weights repay.
+
+typedef int q_Scalar;
+typedef struct __attribute__((aligned(8))) { int re, im; } q_Elem;
+typedef q_Elem q_Factor;
+typedef q_Factor q_Root;
+typedef struct { int value, quotient; } q_Real;  // Shoup's form: within Q / 2, and that times R / Q
+typedef struct { q_Factor root; q_Real cosine; } q_Turn;
+
+// t / R, to within Q / 2 + |t| / R.
+FN int q_over_r(long t) { return mad_wide((uint)t * MINUS_OVER_Q, Q, t) >> 32; }
+
+// sum + a c; the product is within 0.75 Q for any `a`.
+FN int q_scale(int sum, int a, q_Real c) {
+    uint quotient = mad_wide(a, c.quotient, 1L << 31) >> 32;
+    return sum + (uint)a * c.value - quotient * Q;
+}
+
+FN q_Elem q_add_scaled(q_Elem sum, q_Elem a, q_Real c) {
+    return (q_Elem){q_scale(sum.re, a.re, c), q_scale(sum.im, a.im, c)};
+}
+FN q_Elem q_scaled(q_Elem a, q_Real c) { return q_add_scaled((q_Elem){0, 0}, a, c); }
+FN q_Elem q_reduce(q_Elem a) { return q_scaled(a, (q_Real)REAL_ONE); }
+FN q_Elem q_quarter(q_Elem a) { return q_scaled(a, (q_Real)REAL_QUARTER); }
+
+FN q_Elem q_one(void) { return (q_Elem){R_MOD_Q, 0}; }
+FN q_Factor q_as_factor(q_Elem a) { return a; }
+FN q_Elem q_as_elem(q_Factor w) { return w; }
+FN q_Factor q_spread(q_Root w) { return w; }
+
+FN q_Elem q_add(q_Elem a, q_Elem b) { return (q_Elem){a.re + b.re, a.im + b.im}; }
+FN q_Elem q_sub(q_Elem a, q_Elem b) { return (q_Elem){a.re - b.re, a.im - b.im}; }
+FN q_Elem q_conjugate_if(q_Elem a, bool wanted) { return (q_Elem){a.re, a.im * (wanted ? -1 : 1)}; }
+
+FN int q_times(int a, int b) { return q_over_r(mul_wide(a, b)); }
+FN int q_dot(int a, int v, int b, int w) { return q_over_r(mad_wide(a, v, mul_wide(b, w))); }
+
+FN q_Elem q_mul(q_Elem a, q_Factor w) {
+    return (q_Elem){q_dot(a.re, w.re, a.im, -w.im), q_dot(a.re, w.im, a.im, w.re)};
+}
+FN q_Elem q_mul_conjugate(q_Elem a, q_Factor w) { return q_mul(a, (q_Factor){w.re, -w.im}); }
+FN q_Elem q_product(q_Elem a, q_Elem b) { return q_mul(a, b); }
+
+FN q_Elem q_square(q_Elem a) { return (q_Elem){q_times(a.re + a.im, a.re - a.im), q_times(2 * a.re, a.im)}; }
+
+// Halves a range of `multiple` times Q, which is even. Once the offset has gone into a sum, it costs one instruction.
+FN q_Elem q_narrowed(q_Elem a, int multiple) {
+    uint range = multiple * Q;
+    return (q_Elem){lifted(a.re, range) - range / 2, lifted(a.im, range) - range / 2};
+}
+
+FN q_Elem q_square_minus(q_Elem a, q_Elem c) { return q_narrowed(q_sub(q_square(a), c), 2); }
+
+// (a, b) becomes (a + odd, a - odd), or with `past_quarter` the same for -i times `odd`.
+FN void q_plain_butterfly(q_Elem *a, q_Elem *b, q_Elem odd, bool past_quarter) {
+    if (past_quarter) odd = (q_Elem){odd.im, -odd.re};
+    *b = q_sub(*a, odd);
+    *a = q_add(*a, odd);
+}
+
+FN void q_mul_butterfly(q_Elem *a, q_Elem *b, q_Factor w, bool conjugate) {
+    q_plain_butterfly(a, b, conjugate ? q_mul_conjugate(*b, w) : q_mul(*b, w), false);
+}
+
+// The sine unit is -i.
+FN void q_sine_butterfly(q_Elem *a, q_Elem *b, q_Real sine) {
+    q_plain_butterfly(a, b, q_scaled(*b, sine), true);
+}
+
+// From reduced values, orders 2, 4 and 8 in turn reach 2Q, 4Q and 8Q, or 5Q after an eighth turn.
+// The eighth root of unity is its cosine times 1 - i.
+FN void q_butterfly(q_Elem *a, q_Elem *b, Angle angle, q_Turn turn) {
+    q_Elem odd = *b;
+    if (angle.order == 16 && angle.k % 2 == 0) *a = q_narrowed(*a, 8), odd = q_narrowed(odd, 8);
+    if (is_eighth(angle)) odd = q_scaled((q_Elem){odd.re + odd.im, odd.im - odd.re}, turn.cosine);
+    else if (angle.k > 0) odd = q_mul(odd, turn.root);
+    q_plain_butterfly(a, b, odd, angle.past_quarter);
+}
+
+// Unstamped, a reduced value's two top bits are equal.
+FN q_Elem q_stamped(q_Elem a, bool stamp) { return (q_Elem){a.re, a.im ^ stamp << 30}; }
+FN q_Elem q_unstamped(q_Elem a) { return q_stamped(a, true); }
+FN bool q_has_stamp(q_Elem a, bool wanted) { return (a.im ^ (uint)a.im << 1) >> 31 == wanted; }
+
+// For joins/integer_words.cl. A Row's weight is a multiplier, and goes into the twiddles.
+// Halving is dear, so forward weights are doubled where they should not be halved, and a Column's
+// forward weight is a quarter of the true one.
+typedef int q_RowWeight;
+typedef q_Real q_ColumnWeight;  // but for a long word's: the multipliers of its two halves
+
+FN int q_row_product(int a, int b, int wholes, bool inverse) {
+    return q_times(a * (inverse ? 1 + wholes : 2 - wholes), b);
+}
+
+FN q_Elem q_with_row_weight(q_Elem a, int weight) { return (q_Elem){q_times(a.re, weight), q_times(a.im, weight)}; }
+FN q_Factor q_factor_with_row_weight(q_Factor w, int weight) { return q_with_row_weight(w, weight); }
+
+FN int q_weigh(StoredWord word, int row, q_Real column, int halved) {
+    word *= 2 - halved;
+    if (sizeof(word) > 4) return q_dot(word, column.value, upper_half(word), column.quotient);
+    return q_scale(0, word, column);
+}
+
+FN void q_weigh_butterfly(int *a, int *b, StoredWord word, int row, q_Real column, int halved) {
+    int odd = q_weigh(word, row, column, halved);
+    *b = *a - odd;
+    *a += odd;
+}
+
+// To within 1.5 Q.
+FN int q_unweigh(int a, int row, q_Real column, int halved) { return q_scale(0, a, column) * (1 + halved); }
