@@ -108,7 +108,7 @@ ARITHMETICS = {
         "eq",
         lambda words: joins.FloatTop(words, Mersenne(31), Prime(words, has_long_words=True)),
         (16,),
-        largest=32 * _M,
+        largest=16 * _M,  # 32M words have no prime
         cost=44,
         element_bytes=24,
         factor_bytes=32,
