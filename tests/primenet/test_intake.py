@@ -66,6 +66,12 @@ def test_a_double_check_of_another_base_or_type_is_done(ann, server, base, asked
     assert reported == 1 or result["rd"] == hex64(squared(P, P - (reported == 4)))
 
 
+def test_but_without_proofs_another_base_goes_back(ann, server):
+    server.work += [prp(P, dc=1, base=5, rt=1), prp(1283, dc=1, base=3, rt=4)]
+    ann.cycle(ann.client("-worktype double-check -proof 0"))
+    assert (server.returned, ann.result["exponent"]) == ([P], 1283)
+
+
 def test_a_server_that_sends_only_foreign_work_is_left_in_peace(ann, server):
     server.work += [{"w": 2, "n": 9973}] * 20
     ann.client().do_round()

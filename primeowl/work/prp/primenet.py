@@ -1,6 +1,7 @@
 """PRP tests on PrimeNet."""
 
 from primeowl.core.config import Config
+from primeowl.core.errors import SettingError
 from primeowl.files.proof_limits import ProofLimits, write_proof_limits
 from primeowl.work.primenet import DECIMAL, MERSENNE, Offer, Params, Terms, offered_depth, offered_number
 from primeowl.work.prp.assignment import Prp
@@ -37,4 +38,6 @@ class PrpTerms(Terms[Prp, PrpResult]):
 
     def receive(self, work: Prp, offer: Offer, config: Config) -> None:
         """`ppm` would chain several proofs of power `pp`. One is less load than that, and all that primeowl builds."""
+        if work.needs_proof and config.proof_power == 0:
+            raise SettingError("its base or residue type can only be settled by a proof, which -proof 0 forbids")
         write_proof_limits(config.folder, ProofLimits.of(offer.number("pp", 0), offer.number("ph", 0)))
