@@ -15,7 +15,7 @@ from primeowl.core.config import MAX_PROOF_POWER, Config
 from primeowl.core.errors import ArgumentTypeError, SettingError
 from primeowl.engine.api import Engine, EngineOptions, EngineSource
 from primeowl.engine.guarded import GuardedEngine, whole_number
-from primeowl.queue.job import run_job
+from primeowl.queue.run import run_assignment
 from primeowl.runner.session import Session
 from primeowl.system.stop import Stopped
 from primeowl.work.assignment import Assignment, Result
@@ -92,7 +92,7 @@ def _test(
         if in_main_thread and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             stack.enter_context(session.stop.on_signals([signal.SIGINT]))
         try:
-            result = run_job(session, work)
+            result = run_assignment(session, work)
         except Stopped:
             raise KeyboardInterrupt from None
     assert result is not None  # there is no limit on iterations

@@ -65,8 +65,9 @@ def test_tests_of_primality_know_only_the_engines_interface():
 
 
 def test_only_a_kinds_own_folder_and_the_list_of_kinds_know_it():
+    """Apart from the API and the commands, which offer some kinds by name."""
     kinds = {kind.__module__.rpartition(".")[0] + "." for kind in KINDS}
-    users = [(module, name) for module, name in OWN if part(module) in ("queue", "work")]
+    users = [(module, name) for module, name in OWN if module not in ("primeowl.api", "primeowl.cli.commands")]
     strangers = {module for module, name in users for kind in kinds if kind in name and kind not in module}
     assert strangers == {"primeowl.work.kinds"}
 

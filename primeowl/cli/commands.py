@@ -15,9 +15,9 @@ from primeowl.cli.parse import Request
 from primeowl.core.config import Config
 from primeowl.core.errors import SettingError
 from primeowl.core.version import __version__
-from primeowl.queue.job import run_job
 from primeowl.queue.outbox import Outbox
 from primeowl.queue.results import results_path
+from primeowl.queue.run import run_assignment
 from primeowl.queue.worker import work_through
 from primeowl.queue.worktodo import numbered, workers_with_files
 from primeowl.runner.session import Session
@@ -119,7 +119,7 @@ def _do_job(request: Request, stop: Stop) -> bool:
         return _verify(session, request.verify)
     kind = next(kind for kind in KINDS if kind.flag == f"-{job}")
     factors = parse_factors(request.factors) if request.factors else ()
-    run_job(session, kind(request.exponents[0], factors=factors).checked())
+    run_assignment(session, kind(request.exponents[0], factors=factors).checked())
     return True
 
 

@@ -27,7 +27,7 @@ _BAR_WIDTH = 24
 _MOST_ROWS = 20  # of each list on the screen
 _LONGEST_SECONDS = 1000 * 365 * 24 * 3600
 
-Record = dict[str, Any]
+Json = dict[str, Any]
 
 
 def show(config: Config, *, as_json: bool) -> bool:
@@ -51,7 +51,7 @@ def watch(config: Config, stop: Stop, *, as_json: bool) -> NoReturn:
         stop.sleep(_WATCH_SECONDS)
 
 
-def gather(config: Config) -> Record:
+def gather(config: Config) -> Json:
     outlook, store = Outlook(config), Store(config.folder)
     outbox = outlook.outbox
     notices = [*filter(None, [outbox.autoprimenet_notice()]), *outbox.problems]
@@ -84,7 +84,7 @@ def _print(text: str) -> None:
     click.echo(text.encode(errors="backslashreplace"))
 
 
-def _assignment(entry: Entry) -> Record:
+def _assignment(entry: Entry) -> Json:
     work, left = entry.work, entry.seconds_left
     ends = None if left is None else datetime.now(UTC) + timedelta(seconds=min(left, _LONGEST_SECONDS))
     return {
@@ -99,7 +99,7 @@ def _assignment(entry: Entry) -> Record:
     }
 
 
-def _test(entry: Entry) -> Record:
+def _test(entry: Entry) -> Json:
     pace = entry.seconds_per_iteration
     return _assignment(entry) | {
         "running": entry.is_running,
@@ -111,7 +111,7 @@ def _test(entry: Entry) -> Record:
     }
 
 
-def _fate(item: Owed) -> Record:
+def _fate(item: Owed) -> Json:
     return {"file": str(item.path), "server": item.server, "state": item.state, "reason": item.reason or None}
 
 
@@ -121,7 +121,7 @@ def _file_bytes(path: Path) -> int:
     return 0
 
 
-def _lines(status: Record) -> Iterator[str]:
+def _lines(status: Json) -> Iterator[str]:
     account = status["primenet"]
     yield status["folder"] + (f", user {account['user']} at {account['server']}" if account else "")
     yield from _section("Tests", [_test_row(test) for test in status["tests"]])
@@ -149,7 +149,7 @@ def _section(title: str, rows: list[str]) -> Iterator[str]:
         yield f"  and {len(rows) - _MOST_ROWS} more"
 
 
-def _test_row(test: Record) -> str:
+def _test_row(test: Json) -> str:
     filled = int(test["percent"] / 100 * _BAR_WIDTH)
     worker = "" if test["worker"] is None else f"Worker {test['worker']}  "
     facts = [f"{worker}{_name(test)}", f"[{'#' * filled:-<{_BAR_WIDTH}}] {test['percent']:6.2f}%"]
@@ -161,22 +161,22 @@ def _test_row(test: Record) -> str:
     return "  ".join(facts)
 
 
-def _unrunnable_row(line: Record) -> str:
+def _unrunnable_row(line: Json) -> str:
     where = f" line {line['line']}, {quoted(line['text'])}" if line["line"] else ""
     return f"{Path(line['file']).name}{where}: {line['reason']}"
 
 
-def _name(work: Record) -> str:
+def _name(work: Json) -> str:
     return f"{work['kind']} M{work['exponent']}{' cofactor' if work['known_factors'] else ''}"
 
 
-def _date(work: Record) -> str:
+def _date(work: Json) -> str:
     if work["finishes"] is None:
         return "at an unknown date, until a test has shown the speed"
     return f"{datetime.fromisoformat(work['finishes']).astimezone():%Y-%m-%d %H:%M}"
 
 
-def _why(item: Record) -> str:
+def _why(item: Json) -> str:
     return f"{item['state']} ({item['reason']})" if item["reason"] else str(item["state"])
 
 

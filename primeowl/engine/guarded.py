@@ -45,59 +45,59 @@ class GuardedEngine:
 
     def new(self, value: int | mpz = 0) -> Reg:
         value, register = _value(value), Register()
-        with self._turn():
+        with self._call():
             self._registers[register] = self._engine.new(value)
         return cast(Reg, register)
 
     def free(self, reg: Reg) -> None:
-        with self._turn(reg):
+        with self._call(reg):
             self._engine.free(self._registers.pop(cast(Register, reg)))
 
     def set(self, dst: Reg, value: int | mpz | xmpz) -> None:
         value = _value(value)
-        with self._turn(dst) as (own,):
+        with self._call(dst) as (own,):
             self._engine.set(own, value)
 
     def get(self, src: Reg) -> mpz:
-        with self._turn(src, reads=True) as (own,):
+        with self._call(src, reads=True) as (own,):
             return self._engine.get(own)
 
     def res64(self, src: Reg) -> int:
-        with self._turn(src, reads=True) as (own,):
+        with self._call(src, reads=True) as (own,):
             return self._engine.res64(own)
 
     def copy(self, dst: Reg, src: Reg) -> None:
-        with self._turn(dst, src) as own:
+        with self._call(dst, src) as own:
             self._engine.copy(*own)
 
     def square(self, reg: Reg, count: int = 1) -> None:
         count = whole_number(count, "count", least=0)
-        with self._turn(reg) as (own,):
+        with self._call(reg) as (own,):
             for _ in range(watched := min(count, _WATCHED_SQUARINGS)):
                 self._engine.square(own)
             self._engine.square(own, count - watched)
 
     def lucas(self, reg: Reg, count: int, shift: int = 0) -> None:
         count, shift = whole_number(count, "count", least=0), whole_number(shift, "shift")
-        with self._turn(reg) as (own,):
+        with self._call(reg) as (own,):
             self._engine.lucas(own, count, shift % self.exponent)
 
     def mul(self, dst: Reg, by: Reg) -> None:
-        with self._turn(dst, by) as own:
+        with self._call(dst, by) as own:
             self._engine.mul(*own)
 
     def corrupt(self, reg: Reg) -> None:
-        with self._turn(reg) as (own,):
+        with self._call(reg) as (own,):
             self._engine.corrupt(own)
 
     def roundoff(self) -> float:
-        with self._turn():
+        with self._call():
             self._note_roundoff()
             worst, self._worst_roundoff = self._worst_roundoff, 0.0
             return worst
 
     def wait(self) -> None:
-        with self._turn():
+        with self._call():
             self._engine.wait()
 
     def close(self) -> None:
@@ -112,7 +112,7 @@ class GuardedEngine:
         self._may_have_lost_digits |= self._worst_roundoff >= _UNSAFE_ROUNDOFF
 
     @contextmanager
-    def _turn(self, *registers: object, reads: bool = False) -> Iterator[list[Reg]]:
+    def _call(self, *registers: object, reads: bool = False) -> Iterator[list[Reg]]:
         if os.getpid() != self._process:
             raise SettingError("an engine works only in the process that opened it")
         with self._lock:

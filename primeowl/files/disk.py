@@ -1,8 +1,11 @@
-"""Room on a disk."""
+"""Room on a disk, and the checksum of a large file."""
 
 import errno
+import hashlib
 import shutil
 from pathlib import Path
+
+from primeowl.system.atomic import open_file
 
 
 def free_bytes(folder: Path) -> int:
@@ -13,3 +16,11 @@ def free_bytes(folder: Path) -> int:
 
 def is_full(error: OSError) -> bool:
     return error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def md5_of(path: Path) -> str:
+    digest = hashlib.md5(usedforsecurity=False)
+    with open_file(path) as file:
+        while chunk := file.read(1 << 20):
+            digest.update(chunk)
+    return digest.hexdigest()

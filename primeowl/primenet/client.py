@@ -81,7 +81,7 @@ class Client:
         if not self._contact.is_due:
             return
         try:
-            with self._link.turn():
+            with self._link.conversation():
                 self._contact.do()
                 for duty in self._duties:
                     self._do(duty)
@@ -117,7 +117,7 @@ class Client:
 def submit(config: Config, stop: Stop) -> bool:
     """Send what is pending, once. False if anything is left that a later try could send, or was rejected now."""
     link = Link(config, stop)
-    with link.turn():
+    with link.conversation():
         outcomes = [send(link, insist=True) for send in (send_results, reservations.send_returns, send_proofs)]
     outbox = Outbox(config)
     if local := len(outbox.own) - len(outbox.wanted):
@@ -137,7 +137,7 @@ def submit(config: Config, stop: Stop) -> bool:
 def unreserve(config: Config, stop: Stop, exponent: int | None) -> bool:
     """Give back the exponent's assignments; or with None all of the folder's, and any that a lost reply hid."""
     link = Link(config, stop)
-    with link.turn():
+    with link.conversation():
         all_gone = reservations.withdraw(link, exponent)
         try:
             if exponent is None and link.account.unanswered:

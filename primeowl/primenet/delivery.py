@@ -5,15 +5,15 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from primeowl.files.disk import md5_of
 from primeowl.primenet import protocol
 from primeowl.primenet.link import HopelessError, Link, RejectedError
 from primeowl.primenet.protocol import Code, Reply, ServerError, UnheardError
 from primeowl.primenet.state import Attempts, proof_key
 from primeowl.primenet.transfers import upload_proof
-from primeowl.queue.outbox import Line, Outbox, mark_sent
+from primeowl.queue.outbox import Outbox, ResultLine, mark_sent
 from primeowl.system.atomic import make_folder, move, remove
 from primeowl.system.locks import guarded
-from primeowl.work.prp.proof_file import md5_of
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ def send_proofs(link: Link, *, insist: bool = False) -> bool:
     """Only the proofs of this folder's results, and only once the server has ruled on the result."""
     outbox, account, all_taken = Outbox(link.config), link.account, True
 
-    def is_ruled(line: Line) -> bool:
+    def is_ruled(line: ResultLine) -> bool:
         # A rejected result may have reached the server by another way, which then wants its proof.
         is_rejected = account.attempts.get(line.key, Attempts()).rejected
         return link.may_hear_of(line.aid) and (outbox.is_sent(line) or is_rejected or line.key in account.copies)
@@ -49,12 +49,12 @@ def send_proofs(link: Link, *, insist: bool = False) -> bool:
     return all_taken
 
 
-def _may_be_of(path: Path, ruled: list[Line], lines: list[Line]) -> bool:
+def _may_be_of(path: Path, ruled: list[ResultLine], lines: list[ResultLine]) -> bool:
     """An exponent can have two proofs, and this one's result may still be on its way."""
     return len(ruled) == len(lines) or md5_of(path) in (line.proof_md5 for line in ruled)
 
 
-def _send_result(link: Link, line: Line) -> None:
+def _send_result(link: Link, line: ResultLine) -> None:
     account = link.account
     was_in_doubt = line.key in account.in_doubt
     reply = _report(link, line)
@@ -77,7 +77,7 @@ def _send_result(link: Link, line: Line) -> None:
         raise (HopelessError if reply.code in protocol.CLIENT_FAULTS else ServerError)(str(reply))
 
 
-def _report(link: Link, line: Line, *, with_id: bool = True) -> Reply:
+def _report(link: Link, line: ResultLine, *, with_id: bool = True) -> Reply:
     """The result is in doubt from before its request, until it is known that this copy was not taken."""
     account, before = link.account, link.account.in_doubt
 
@@ -96,7 +96,7 @@ def _report(link: Link, line: Line, *, with_id: bool = True) -> Reply:
     return reply
 
 
-def _send_proof(link: Link, path: Path, lines: list[Line]) -> None:
+def _send_proof(link: Link, path: Path, lines: list[ResultLine]) -> None:
     md5 = md5_of(path)
     if not (own := [line for line in lines if line.proof_md5 == md5]):
         raise HopelessError("its MD5 is not the one in the result, so it is damaged or belongs to another test")

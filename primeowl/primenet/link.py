@@ -55,7 +55,7 @@ class Link:
         return self.store.account
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
+    def conversation(self) -> Iterator[None]:
         """One process at a time speaks for a folder. Workers never take this lock."""
         with guarded(self.store.path, self.stop), closing(self.transport):
             self.store.load()

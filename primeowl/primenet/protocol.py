@@ -7,7 +7,7 @@ from enum import IntEnum
 
 from primeowl.core.errors import PrimeowlError, SettingError
 from primeowl.files.text import quoted
-from primeowl.queue.outbox import EXPONENT_LIMIT, Line
+from primeowl.queue.outbox import EXPONENT_LIMIT, ResultLine
 from primeowl.queue.outlook import Entry
 from primeowl.queue.worklines import parse_line
 from primeowl.work.assignment import Assignment
@@ -202,7 +202,7 @@ def progress(entry: Entry) -> Params:
     }
 
 
-def report(line: Line, user: str, computer: str, *, with_id: bool = True) -> Params:
+def report(line: ResultLine, user: str, computer: str, *, with_id: bool = True) -> Params:
     result, fields = line.result, json.loads(line.text)
     work = result.assignment
     names = {"user": fields.get("user", user), "computer": fields.get("computer", computer)}

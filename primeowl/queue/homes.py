@@ -89,7 +89,7 @@ class Homes:
 
 
 @contextmanager
-def claim(folder: Path, work: Assignment, earlier: Sequence[Result], stop: Stop, *, again: bool) -> Iterator[Home]:
+def take_home(folder: Path, work: Assignment, earlier: Sequence[Result], stop: Stop, *, again: bool) -> Iterator[Home]:
     """The assignment's folder, for this process alone. A BusyError if another is working in it.
 
     With `again`, the kept folder of a finished test will do.

@@ -30,7 +30,7 @@ _AUTOPRIMENET_FILES = ("prime.ini", "autoprimenet.log", "certwork*.txt", _SENT)
 
 
 @dataclass(frozen=True)
-class Line:
+class ResultLine:
     """A result of primeowl's."""
 
     text: str
@@ -74,7 +74,7 @@ class Outbox:
         self._config = config
         self.problems: list[str] = []  # files and lines that may hold a result, and cannot be read
         self.is_whole = True  # every file was read
-        self._own: dict[str, Line] = {}
+        self._own: dict[str, ResultLine] = {}
         self._foreign: dict[str, tuple[str, Path, str]] = {}
         self._folders = [config.folder, *filter(None, [config.pool])]
         for path in results_files(config):
@@ -86,7 +86,7 @@ class Outbox:
                 self.is_whole = False
 
     @property
-    def own(self) -> list[Line]:
+    def own(self) -> list[ResultLine]:
         return list(self._own.values())
 
     @property
@@ -95,20 +95,20 @@ class Outbox:
         return [found for text, found in self._foreign.items() if text not in self._sent]
 
     @property
-    def wanted(self) -> list[Line]:
+    def wanted(self) -> list[ResultLine]:
         return [line for line in self.own if line.is_for_primenet]
 
     @property
-    def unsent(self) -> list[Line]:
+    def unsent(self) -> list[ResultLine]:
         return [line for line in self.wanted if not self.is_sent(line)]
 
-    def is_sent(self, line: Line) -> bool:
+    def is_sent(self, line: ResultLine) -> bool:
         return line.text in self._sent
 
-    def proofs(self) -> dict[Path, list[Line]]:
+    def proofs(self) -> dict[Path, list[ResultLine]]:
         """Each published proof, with the results that it may belong to. In a pool, other machines' have none."""
         paths = [path for folder in self._folders for path in sorted(folder.glob("proof/*.proof"))]
-        by_name: dict[tuple[str, ...], list[Line]] = {}
+        by_name: dict[tuple[str, ...], list[ResultLine]] = {}
         for line in self.wanted if paths else ():
             if proof := line.result.proof:
                 by_name.setdefault((str(line.result.assignment.exponent), str(proof.power)), []).append(line)
@@ -143,7 +143,7 @@ class Outbox:
             fields = json.loads(text)
             program, exponent = fields["program"]["name"], int(fields["exponent"])
             if program == "primeowl":
-                self._own[text] = Line(text, parse_result(text), path, self._sent_path(path))
+                self._own[text] = ResultLine(text, parse_result(text), path, self._sent_path(path))
             elif fields.get("aid") or _is_real_work(exponent):
                 self._foreign[text] = f"{_word(fields['worktype'])} M{exponent}", path, _word(program)
         except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
@@ -151,7 +151,7 @@ class Outbox:
                 self.problems.append(f"{path} line {number} is a damaged result, and is not sent: {quoted(text)}")
 
 
-def mark_sent(line: Line, stop: Stop) -> None:
+def mark_sent(line: ResultLine, stop: Stop) -> None:
     append_result(line.sent_path, line.text, stop)
 
 

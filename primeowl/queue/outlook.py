@@ -14,7 +14,7 @@ from primeowl.queue.outbox import Outbox
 from primeowl.queue.pool import claimed_work
 from primeowl.queue.results import recorded_results
 from primeowl.queue.worklines import AID
-from primeowl.queue.worktodo import Unrunnable, Worklist, additions, in_turn, unreadable, work_files
+from primeowl.queue.worktodo import Unrunnable, Worklist, additions, in_run_order, unreadable, work_files
 from primeowl.work.assignment import Assignment, Result
 
 _GROWTH = 1.1  # the time of a squaring goes as about this power of the exponent
@@ -67,7 +67,7 @@ class Outlook:
         self._results: dict[tuple[str, int], list[Result]] = {}
         for _, result, _ in recorded_results(config):
             self._results.setdefault((result.assignment.kind, result.assignment.exponent), []).append(result)
-        waiting = in_turn([work for work in owners if not self._is_done(work)], config.smallest_first)
+        waiting = in_run_order([work for work in owners if not self._is_done(work)], config.smallest_first)
 
         reasons = {work: reason for work in waiting if (reason := self._obstacle(work))}
         for worklist in worklists:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from primeowl.core.errors import BlockedError
 from primeowl.files.text import read_lines, write_lines
-from primeowl.queue.worktodo import WorkFile, in_turn, peek_work
+from primeowl.queue.worktodo import WorkFile, in_run_order, peek_work
 from primeowl.system.atomic import make_folder, remove
 from primeowl.system.locks import locked
 from primeowl.system.stop import Stop
@@ -43,7 +43,9 @@ class Pool:
             with self.work.editing() as pool:
                 claimed = claimed_work(self.work.path.parent)
                 free = (
-                    work for work in in_turn(pool.assignments, smallest_first) if not any(map(work.same_work, claimed))
+                    work
+                    for work in in_run_order(pool.assignments, smallest_first)
+                    if not any(map(work.same_work, claimed))
                 )
                 chosen = next(filter(wanted, free), None)
                 if chosen is None:

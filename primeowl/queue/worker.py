@@ -10,12 +10,12 @@ from primeowl.core.errors import BlockedError, SettingError
 from primeowl.files.disk import is_full
 from primeowl.files.live import write_refusal
 from primeowl.queue.conclusion import conclude_interrupted
-from primeowl.queue.job import run_job
 from primeowl.queue.outlook import Outlook
 from primeowl.queue.pool import Pool
 from primeowl.queue.results import recorded_results
+from primeowl.queue.run import run_assignment
 from primeowl.queue.watch import Watch
-from primeowl.queue.worktodo import WorkFile, in_turn, numbered, unreadable
+from primeowl.queue.worktodo import WorkFile, in_run_order, numbered, unreadable
 from primeowl.runner.session import Session
 from primeowl.system.locks import BusyError
 from primeowl.work.assignment import Assignment
@@ -69,7 +69,7 @@ class Worker:
         worklist, missing_input = self.queue.read(), self._input_test()
         reported, self.left, self.busy = self.left, {}, set()
         ready = []
-        for work in in_turn(worklist.assignments, self._session.config.smallest_first):
+        for work in in_run_order(worklist.assignments, self._session.config.smallest_first):
             if reason := self.refused.get(work) or self._held_up.get(work) or missing_input(work):
                 self.left[work] = reason
             else:
@@ -92,7 +92,7 @@ class Worker:
         folder = self._session.config.folder
         write_refusal(folder, work.label, None)
         try:
-            run_job(self._session, work, self.queue)
+            run_assignment(self._session, work, self.queue)
             return None
         except BusyError as error:
             self.busy.add(work)

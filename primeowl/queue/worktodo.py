@@ -61,7 +61,7 @@ def unreadable(path: Path, error: Exception) -> Unrunnable:
     return Unrunnable(path, None, "", str(error))
 
 
-def in_turn(assignments: Sequence[Assignment], smallest_first: bool) -> list[Assignment]:
+def in_run_order(assignments: Sequence[Assignment], smallest_first: bool) -> list[Assignment]:
     return sorted(assignments, key=lambda work: (not work.is_urgent, work.exponent if smallest_first else 0))
 
 

@@ -252,8 +252,9 @@ class Loop(ABC, Generic[S, W]):
             self.progress.line(walker.k, walker.res64)
             self._timed_from = walker.k
         self.progress.update(walker.k, self.pacer.seconds_per_step)
-        if self.schedule.take_status_turn():
+        if self.schedule.status_due():
             self._write_status(walker.k)
+            self.schedule.status_written()
         savable_k = self.savable_k(walker)
         if savable_k > self.good.k and self.rig.is_due_for_another_try:
             self.check(self.snapshot(walker), wait=True)

@@ -22,10 +22,11 @@ class Schedule:
     def save_due(self) -> bool:
         return time.monotonic() - self._saved >= self._save_seconds
 
-    def take_status_turn(self) -> bool:
-        if is_due := time.monotonic() >= self._status_at:
-            self._status_at = time.monotonic() + _STATUS_SECONDS
-        return is_due
+    def status_due(self) -> bool:
+        return time.monotonic() >= self._status_at
+
+    def status_written(self) -> None:
+        self._status_at = time.monotonic() + _STATUS_SECONDS
 
     def checked(self) -> None:
         self._checked = time.monotonic()

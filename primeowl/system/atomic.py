@@ -116,9 +116,9 @@ class BackgroundWriter:
         self._thread = ThreadPoolExecutor(1, "writer")
         self._waiting: deque[Future[None]] = deque()
 
-    def submit(self, job: Callable[[], None]) -> None:
+    def submit(self, write: Callable[[], None]) -> None:
         self.flush(leave=self._MOST_WAITING - 1)
-        self._waiting.append(self._thread.submit(job))
+        self._waiting.append(self._thread.submit(write))
 
     def flush(self, leave: int = 0) -> None:
         while len(self._waiting) > leave:

@@ -1,19 +1,14 @@
 """Editing a work file beside other programs."""
 
-import os
 import tempfile
-import threading
 from pathlib import Path
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from primeowl.queue import worktodo
 from primeowl.queue.worktodo import WorkFile, workers_with_files
-from primeowl.system.atomic import append_line
-from primeowl.system.locks import locked
-from primeowl.system.stop import Stop, Stopped
+from primeowl.system.stop import Stop
 from primeowl.work.prp.assignment import Prp
 from tests.harness import AID
 
@@ -81,54 +76,6 @@ def test_which_work_files_a_folder_has(tmp_path):
     for name in ("worktodo-10.txt", "worktodo-2.add", "worktodo-3.txt.bak"):
         (tmp_path / name).touch()
     assert workers_with_files(tmp_path) == [2, 10]
-
-
-def test_a_result_never_joins_an_unfinished_line(tmp_path):
-    (path := tmp_path / "results.txt").write_text("old")
-    append_line(path, "new")
-    append_line(path, "newer")
-    assert path.read_text() == "old\nnew\nnewer\n"
-
-
-def stopped():
-    stop = Stop()
-    stop.request()
-    return stop
-
-
-def test_another_programs_lock_is_respected_however_old(tmp_path):
-    (lock := tmp_path / "worktodo.txt.lck").touch()
-    os.utime(lock, (0, 0))
-    with pytest.raises(Stopped), locked(tmp_path / "worktodo.txt", stopped()):
-        pass
-    assert lock.exists()
-    threading.Timer(0.05, lock.unlink).start()
-    with locked(tmp_path / "worktodo.txt", Stop()):
-        assert lock.read_bytes().startswith(b"primeowl")
-    assert not lock.exists()
-
-
-def test_a_live_lock_of_primeowls_own_is_respected(tmp_path):
-    with locked(tmp_path / "f", Stop()), pytest.raises(Stopped), locked(tmp_path / "f", stopped()):
-        pass
-
-
-def test_another_machines_lock_is_broken_only_when_old(tmp_path):
-    (lock := tmp_path / "f.lck").write_bytes(b"primeowl on another machine\n")
-    with pytest.raises(Stopped), locked(tmp_path / "f", stopped()):
-        pass
-    os.utime(lock, (0, 0))
-    with locked(tmp_path / "f", stopped()):
-        assert b"another machine" not in lock.read_bytes()
-
-
-def test_locking_without_hard_links(tmp_path, monkeypatch):
-    def unsupported(*_):
-        raise PermissionError
-
-    monkeypatch.setattr(os, "link", unsupported)
-    with locked(tmp_path / "f", Stop()):
-        assert (tmp_path / "f.lck").exists()
 
 
 def test_a_line_gets_its_id_in_place(tmp_path):

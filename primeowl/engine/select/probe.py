@@ -18,11 +18,11 @@ GPU_RUN_LIMIT_SECONDS = 60.0
 CPU_RUN_LIMIT_SECONDS = 240.0  # a CPU runtime may compile at the first launch
 _EXPONENT_THAT_DOUBLES_RUN_LIMIT = 200_000_000
 
-_TURN_SECONDS = 2.0  # that a built plan takes to be tested and timed
+_TEST_SECONDS = 2.0  # that a built plan takes to be tested and timed
 _POLL_SECONDS = 0.05
 
 
-class Stage(Enum):
+class Step(Enum):
     """The child does one of these for each message that it is sent, in this order."""
 
     BUILD = "building the kernels"
@@ -53,7 +53,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Request:
+class ProbeRequest:
     device_number: int
     device_name: str
     target: Target
@@ -64,64 +64,64 @@ class Request:
 def probe(device: Device, deadlines: Mapping[Plan, float], exponent: int) -> dict[Plan, Trial]:
     """Build the plans at once, then test and time them in turn. One that misses its deadline is left out."""
     # A CPU runtime may leave its compiling to the first launch; a GPU's kernels may need the device to themselves.
-    parallel_stages = 1 if device.target.is_gpu else 2
+    parallel_steps = 1 if device.target.is_gpu else 2
     with ExitStack() as cleanup:
         probes = {}
         for plan in deadlines:
-            probes[plan] = _Probe(Request(device.number, device.name, device.target, plan, exponent))
+            probes[plan] = _Probe(ProbeRequest(device.number, device.name, device.target, plan, exponent))
             cleanup.callback(probes[plan].child.kill)
-            probes[plan].allow(parallel_stages)
-        for plan, one in probes.items():  # a slow build must leave the others time for their turns
-            one.await_allowed(deadlines[plan] - _TURN_SECONDS * len(probes))
+            probes[plan].allow(parallel_steps)
+        for plan, one in probes.items():  # a slow build must leave the others time to be tested
+            one.await_allowed(deadlines[plan] - _TEST_SECONDS * len(probes))
             if plan is next(iter(probes)) and one.trial and one.trial.may_be_crowded_out:
                 return {plan: one.trial}  # the likeliest plan must not wait for the one that got the device
         for plan, one in probes.items():
-            one.allow(len(Stage) - parallel_stages)
+            one.allow(len(Step) - parallel_steps)
             one.await_allowed(deadlines[plan])
             one.child.kill()
     return {plan: one.trial for plan, one in probes.items() if one.trial}
 
 
 class _Probe:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: ProbeRequest) -> None:
         self.trial: Trial | None = Trial()  # None once it is late
         self._request = request
-        self._stages = list(Stage)
+        self._steps = list(Step)
         self._allowed = 0
         self._output: list[bytes] = []
         self._replies: queue.SimpleQueue[Trial] = queue.SimpleQueue()
         self.child = Child(f"{__name__}_child", on_message=self._replies.put, on_line=self._output.append)
         self.child.send(request)
 
-    def allow(self, stages: int) -> None:
-        self._allowed += stages
-        for _ in range(stages):
+    def allow(self, steps: int) -> None:
+        self._allowed += steps
+        for _ in range(steps):
             self.child.send(None)
 
     def await_allowed(self, deadline: float) -> None:
         while self._allowed and self.trial and not self.trial.fault:
             self._allowed -= 1
-            self.trial = self._await(self._stages.pop(0), deadline)
+            self.trial = self._await(self._steps.pop(0), deadline)
             if self.trial is None or self.trial.fault:
                 self.child.kill()
                 output = b"\n".join(self._output).decode(errors="replace")
                 self.trial = self.trial and replace(self.trial, output=output)
 
-    def _await(self, stage: Stage, deadline: float) -> Trial | None:
-        limit, stopwatch = self._limit(stage), Stopwatch()
-        blame = Blame.COMPILER if stage is Stage.BUILD else Blame.KERNELS
+    def _await(self, step: Step, deadline: float) -> Trial | None:
+        limit, stopwatch = self._limit(step), Stopwatch()
+        blame = Blame.COMPILER if step is Step.BUILD else Blame.KERNELS
         while stopwatch.read() < limit:
             try:
                 return self._replies.get(timeout=_POLL_SECONDS)
             except queue.Empty:
                 if self.child.ended.is_set() and self._replies.empty():
-                    return Trial(fault=f"{stage.value} ended its process ({self.child.how_it_ended()})", blame=blame)
+                    return Trial(fault=f"{step.value} ended its process ({self.child.how_it_ended()})", blame=blame)
                 if time.monotonic() > deadline:
                     return None
-        return Trial(fault=f"{stage.value} did not finish in {limit:.0f} s", blame=blame)
+        return Trial(fault=f"{step.value} did not finish in {limit:.0f} s", blame=blame)
 
-    def _limit(self, stage: Stage) -> float:
-        if stage is Stage.BUILD:
+    def _limit(self, step: Step) -> float:
+        if step is Step.BUILD:
             return BUILD_LIMIT_SECONDS
         base = GPU_RUN_LIMIT_SECONDS if self._request.target.is_gpu else CPU_RUN_LIMIT_SECONDS
         return base * (1 + self._request.exponent / _EXPONENT_THAT_DOUBLES_RUN_LIMIT)

@@ -1,4 +1,4 @@
-"""The child's side of a probe: a request, and then a stage for each message."""
+"""The child's side of a probe: a request, and then a step for each message."""
 
 import os
 import traceback
@@ -10,7 +10,7 @@ from primeowl.device.discover import find_devices
 from primeowl.device.program import BuildError, NoAccessError, require_access
 from primeowl.engine.opencl import OpenCLEngine
 from primeowl.engine.select.known_answers import WrongAnswerError, check_operations, time_squaring
-from primeowl.engine.select.probe import Blame, Request, Trial
+from primeowl.engine.select.probe import Blame, ProbeRequest, Trial
 from primeowl.system.children import Parent
 
 _LONGEST_FAULT = 300
@@ -24,10 +24,10 @@ _BLAMES = {
 
 def main() -> None:
     parent = Parent()
-    request: Request = parent.receive()
+    request: ProbeRequest = parent.receive()
     try:
         parent.receive()
-        for seconds in _stages(request):
+        for seconds in _steps(request):
             parent.send(Trial(seconds))
             parent.receive()
     except Exception as error:
@@ -37,7 +37,7 @@ def main() -> None:
     os._exit(0)  # releasing a sick device may block
 
 
-def _stages(request: Request) -> Iterator[float]:
+def _steps(request: ProbeRequest) -> Iterator[float]:
     wanted = (request.device_number, request.device_name)
     device = next((device for device in find_devices() if (device.number, device.name) == wanted), None)
     if device is None:

@@ -17,11 +17,11 @@ class JacobiCheck:
     def __init__(self, residue: mpz, exponent: int) -> None:
         is_long = exponent >= _OWN_PROCESS_FROM
         self._call = BackgroundCall("the Jacobi check", jacobi_passes, residue, exponent) if is_long else None
-        self._verdict = None if is_long else jacobi_passes(residue, exponent)
+        self._passes = None if is_long else jacobi_passes(residue, exponent)
 
-    def verdict(self, patience: float = 0.0) -> bool | None:
+    def passes(self, patience: float = 0.0) -> bool | None:
         """Whether the residue passed; None while that is not known."""
-        return self._call.result(patience) if self._call else self._verdict
+        return self._call.result(patience) if self._call else self._passes
 
     def cancel(self) -> None:
         if self._call:

@@ -125,13 +125,13 @@ class LucasLoop(Loop[LucasState, Lucas]):
         if self._pending is None:
             return
         (state, check), began = self._pending, time.monotonic()
-        while (verdict := check.verdict(0.05 if wait else 0)) is None and wait:
+        while (passes := check.passes(0.05 if wait else 0)) is None and wait:
             self.session.stop.poll()
         self.progress.exclude(time.monotonic() - began)
-        if verdict is None:
+        if passes is None:
             return
         self._pending = None
-        if not verdict:
+        if not passes:
             error = _BadSaveError if state is self.good else CheckError
             raise error(f"{state.res64:016x}, of iteration {state.k}, failed the Jacobi check", "jacobi")
         self.passed(state, "; Jacobi")

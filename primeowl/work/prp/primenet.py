@@ -2,9 +2,9 @@
 
 from primeowl.core.config import Config
 from primeowl.core.errors import SettingError
-from primeowl.files.proof_limits import ProofLimits, write_proof_limits
 from primeowl.work.primenet import DECIMAL, MERSENNE, Offer, Params, Terms, offered_depth, offered_number
 from primeowl.work.prp.assignment import Prp
+from primeowl.work.prp.proof_limits import ProofLimits, write_proof_limits
 from primeowl.work.prp.result import PrpResult
 
 _TEST = 150

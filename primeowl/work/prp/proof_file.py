@@ -1,7 +1,6 @@
 """Proof files, as GIMPS exchanges them."""
 
 import errno
-import hashlib
 import os
 import re
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from primeowl.core import limbs
 from primeowl.core.errors import SettingError
 from primeowl.core.mersenne import byte_size, packed
 from primeowl.core.model import ProofInfo
+from primeowl.files.disk import md5_of
 from primeowl.system.atomic import make_folder, move, open_file, remove, write_atomically
 from primeowl.work.line import MAX_LINE_LENGTH, parse_factors
 from primeowl.work.number import check_number, number_name
@@ -90,14 +90,6 @@ class ProofShelf:
         make_folder(self._folder, "proof")
         move(draft, target)
         return target
-
-
-def md5_of(path: Path) -> str:
-    digest = hashlib.md5(usedforsecurity=False)
-    with open_file(path) as file:
-        while chunk := file.read(1 << 20):
-            digest.update(chunk)
-    return digest.hexdigest()
 
 
 def _encode(proof: Proof) -> Iterator[bytes]:

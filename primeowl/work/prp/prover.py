@@ -16,9 +16,8 @@ from primeowl.core.config import MAX_PROOF_POWER, Config
 from primeowl.core.errors import PrimeowlError, SettingError
 from primeowl.core.model import ProofInfo
 from primeowl.files.checkpoint import DamagedFileError
-from primeowl.files.disk import is_full
+from primeowl.files.disk import is_full, md5_of
 from primeowl.files.home import Home
-from primeowl.files.proof_limits import read_proof_limits
 from primeowl.runner.pacer import Pacer
 from primeowl.runner.rig import Rig
 from primeowl.work.prp.proof import (
@@ -32,7 +31,8 @@ from primeowl.work.prp.proof import (
     proof_points,
     spans,
 )
-from primeowl.work.prp.proof_file import ProofShelf, md5_of, read_proof
+from primeowl.work.prp.proof_file import ProofShelf, read_proof
+from primeowl.work.prp.proof_limits import read_proof_limits
 from primeowl.work.prp.residues import Residues
 
 log = logging.getLogger(__name__)

@@ -80,9 +80,9 @@ def test_a_hang_leads_to_the_conservative_kernels(intel, sabotage, caplog, monke
     sabotage(("NO_ASM", "hang"))
     real_limit = probe._Probe._limit
 
-    def limit(child, stage):
-        hangs = child._request.plan.path is Path.PORTABLE and stage is probe.Stage.CHECK
-        return 1 if hangs else real_limit(child, stage)
+    def limit(child, step):
+        hangs = child._request.plan.path is Path.PORTABLE and step is probe.Step.CHECK
+        return 1 if hangs else real_limit(child, step)
 
     monkeypatch.setattr(probe._Probe, "_limit", limit)
     engine = opened([intel])

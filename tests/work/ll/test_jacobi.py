@@ -17,6 +17,6 @@ def test_jacobi_in_its_own_process_even_after_that_is_killed():
     for residue, expected in ((lucas(exponent, 25), True), (mpz(4), False)):
         check = JacobiCheck(residue, exponent)
         check._call._child.kill()
-        while (verdict := check.verdict(1)) is None:
+        while (passes := check.passes(1)) is None:
             pass
-        assert verdict is expected
+        assert passes is expected

@@ -9,9 +9,9 @@ import pytest
 from primeowl.core.config import Config
 from primeowl.core.errors import DeviceError
 from primeowl.files.checkpoint import checked_words
-from primeowl.files.proof_limits import ProofLimits, write_proof_limits
 from primeowl.queue.outlook import Outlook
 from primeowl.work.prp import proof_file, residues
+from primeowl.work.prp.proof_limits import ProofLimits, write_proof_limits
 from primeowl.work.prp.residues import Residues
 from tests.harness import AID, Folder, Source, at_step, prp_res64, squared
 

@@ -9,7 +9,7 @@ from primeowl.core.config import Config
 from primeowl.files.home import Home
 from primeowl.files.live import retire_live
 from primeowl.queue.conclusion import clean_up, conclude, find_line
-from primeowl.queue.homes import Homes, claim, owner_of
+from primeowl.queue.homes import Homes, owner_of, take_home
 from primeowl.queue.journal import Journal
 from primeowl.queue.results import format_result, recorded_results
 from primeowl.queue.worktodo import WorkFile
@@ -23,7 +23,7 @@ from primeowl.work.assignment import Assignment, Result
 log = logging.getLogger(__name__)
 
 
-def run_job(session: Session, work: Assignment, queue: WorkFile | None = None) -> Result | None:
+def run_assignment(session: Session, work: Assignment, queue: WorkFile | None = None) -> Result | None:
     """Do a line of the queue, or without one, what the user has asked for by name.
 
     None if the run's iterations were used up first, or nothing was left to do.
@@ -33,7 +33,7 @@ def run_job(session: Session, work: Assignment, queue: WorkFile | None = None) -
         if queue is None:
             work = _as_assigned(session, work)
         again = config.resume_from is not None and not (queue or work.aid)
-        with claim(config.folder, work, list(_earlier(config, work)), session.stop, again=again) as home:
+        with take_home(config.folder, work, list(_earlier(config, work)), session.stop, again=again) as home:
             if line := Journal(home.path).read():
                 return conclude(session, home, line, queue, was_interrupted=True)
             # Another process may have finished it just before its folder was free.
