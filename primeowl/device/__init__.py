@@ -2,8 +2,5 @@
 
 import os
 
-from primeowl.device import cpu_extra
-
 # pyopencl reads this when it is imported. Its own cache fails when the folder is read-only or the file is damaged.
 os.environ.setdefault("PYOPENCL_NO_CACHE", "1")
-cpu_extra.lend_its_loader()

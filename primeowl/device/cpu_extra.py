@@ -10,13 +10,12 @@ from pathlib import Path
 def library() -> Path | None:
     name = "Library/bin/intelocl64.dll" if sys.platform == "win32" else "lib/libintelocl.so"
     places = (Path(prefix, name) for prefix in (sys.prefix, site.getuserbase(), "/usr/local"))
-    return next((path for path in places if os.access(path, os.R_OK)), None)
-
-
-def lend_its_loader() -> None:
-    """Windows has an OpenCL.dll only once a GPU's driver has brought one, and pyopencl cannot be imported without."""
-    if sys.platform == "win32" and (path := library()):
-        os.add_dll_directory(str(path.parent))
+    path = next((path for path in places if os.access(path, os.R_OK)), None)
+    if sys.platform == "win32" and path and not str(path).isascii():  # under such a name it offers no device
+        short_name = ctypes.create_unicode_buffer(1024)
+        if ctypes.windll.kernel32.GetShortPathNameW(str(path.parent), short_name, len(short_name)):
+            return Path(short_name.value, path.name)
+    return path
 
 
 def platform_addresses() -> list[int]:

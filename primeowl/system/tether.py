@@ -12,19 +12,23 @@ import sys
 from contextlib import suppress
 from typing import Any
 
+_VARIABLE = "PRIMEOWL_TETHER"  # tells the child what to watch
+
 if sys.platform == "win32":
     _EXTENDED_LIMITS, _KILL_ON_JOB_CLOSE = 9, 0x2000
+    _SYNCHRONIZE, _SUSPENDED, _FOR_EVER, _ONLY_ONCE = 0x100000, 4, -1, 8
+    _SAVE_MILLISECONDS = 25_000
     _kernel32 = ctypes.WinDLL("kernel32")
     _kernel32.CreateJobObjectW.restype = ctypes.c_void_p
 
     class Tether:
         """A job object, to which the parent has the only handle. It can give no time, so one that saves is in none."""
 
-        def __init__(self, command: list[str], *, saves: bool, **options: Any) -> None:
+        def __init__(self, command: list[str], *, saves: bool, env: dict[str, str], **options: Any) -> None:
             self._job = ctypes.c_void_p()
             # With a hidden console of its own, it gets neither Ctrl-C nor Ctrl-Break.
             options.setdefault("creationflags", 0 if saves else subprocess.CREATE_NO_WINDOW)
-            self.process = subprocess.Popen(command, **options)
+            self.process = subprocess.Popen(command, env=env | {_VARIABLE: str(os.getpid())}, **options)
             if not saves:
                 self._job = ctypes.c_void_p(_kernel32.CreateJobObjectW(None, None))
                 limits = (ctypes.c_uint32 * 36)()  # JOBOBJECT_EXTENDED_LIMIT_INFORMATION, whose flags follow two times
@@ -40,7 +44,19 @@ if sys.platform == "win32":
                 self._job = ctypes.c_void_p()
 
     def hold(*, saves: bool) -> None:
-        """The child's part. The job needs none."""
+        """The child's part. The parent's end starts a thread that only sleeps, and that thread's end kills."""
+        if saves and _VARIABLE in os.environ:
+            timer = _kernel32.CreateThread(None, 0, _kernel32.Sleep, _SAVE_MILLISECONDS, _SUSPENDED, None)
+            _call_at_end_of(timer, _kernel32.TerminateProcess, _kernel32.GetCurrentProcess())
+            if parent := _kernel32.OpenProcess(_SYNCHRONIZE, False, int(os.environ.pop(_VARIABLE))):
+                _call_at_end_of(parent, _kernel32.ResumeThread, timer)
+            else:  # it had already gone
+                _kernel32.ResumeThread(timer)
+
+    def _call_at_end_of(handle: int, function: object, argument: int) -> None:
+        """A function in C needs no interpreter."""
+        wait, pointer = ctypes.byref(ctypes.c_void_p()), ctypes.c_void_p
+        _kernel32.RegisterWaitForSingleObject(wait, pointer(handle), function, pointer(argument), _FOR_EVER, _ONLY_ONCE)
 
     def run_in_console(command: list[str], env: dict[str, str]) -> int:
         """Stand by while a child has this process's console and signals."""
@@ -51,8 +67,6 @@ if sys.platform == "win32":
 else:
     import fcntl
     import resource
-
-    _VARIABLE = "PRIMEOWL_TETHER"
 
     class Tether:
         """A pair of sockets. The child gets SIGIO when the parent's end closes."""

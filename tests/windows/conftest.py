@@ -67,7 +67,10 @@ def windows(tmp_path_factory):
 
 @pytest.fixture
 def cpu_extra(windows, tmp_path, monkeypatch):
-    """Intel's OpenCL runtime, where `pip install --user` would put it."""
+    """Intel's OpenCL runtime, where `pip install --user` would put it for a user whose name is not ASCII."""
+    home = tmp_path / "José"
     install = [sys.executable, "-m", "uv", "pip", "install", "-q", "--python-platform", "windows"]
-    subprocess.run([*install, "--target", tmp_path / "intel", "intel-opencl-rt", "intel-cmplr-lib-rt"], check=True)
-    monkeypatch.setitem(windows.environment, "PYTHONUSERBASE", f"Z:{tmp_path / 'intel'}")
+    subprocess.run([*install, "--target", home, "intel-opencl-rt", "intel-cmplr-lib-rt"], check=True)
+    monkeypatch.setitem(windows.environment, "PYTHONUSERBASE", f"Z:{home}")
+    yield
+    shutil.rmtree(home)  # 1 GB

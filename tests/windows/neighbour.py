@@ -2,6 +2,7 @@
 
 import _winapi
 import ctypes
+import os
 import random
 import subprocess
 import sys
@@ -75,6 +76,39 @@ def end(how, cue, *flags):
         assert kernel32.CreateRemoteThread(handles[0], None, 0, routine, CONSOLE_EVENTS[how], 0, None)
     print(launcher.communicate()[0])
     assert _winapi.WaitForMultipleObjects(handles, True, 60_000) != _winapi.WAIT_TIMEOUT
+
+
+def orphans():
+    """Kill the parent of a probe and a worker that are stuck as a driver can be: in C, with the interpreter's lock."""
+    parent = subprocess.Popen([sys.executable, __file__, "be_their_parent"], stdout=subprocess.PIPE)
+    handles = [_winapi.OpenProcess(_winapi.SYNCHRONIZE, False, int(parent.stdout.readline())) for _ in range(2)]
+    assert _winapi.WaitForMultipleObjects(handles, False, 1000) == _winapi.WAIT_TIMEOUT
+    parent.kill()
+    assert _winapi.WaitForMultipleObjects(handles, True, 60_000) != _winapi.WAIT_TIMEOUT
+
+
+def be_their_parent():
+    from primeowl.system.children import Child
+
+    for saves in (False, True):
+        lines = [
+            "import ctypes, os; from primeowl.system import children, tether",
+            "tether._SAVE_MILLISECONDS = 100",
+            f"children.Parent(saves={saves}).send(os.getpid())",
+            "ctypes.PyDLL('kernel32').Sleep(10**6)",
+        ]
+        # The zip's Python imports nothing from outside itself, and timeit is a module that runs its arguments.
+        Child("timeit", lines, on_message=lambda pid: os.write(1, b"%d\n" % pid), on_line=print, saves=saves)
+    time.sleep(1000)
+
+
+def restart():
+    """Ask twice for a new process, as after a lost device."""
+    from primeowl.system.restart import VARIABLE, Restart
+
+    print(failures := int(os.environ.get(VARIABLE, 0)), flush=True)
+    if failures < 2:
+        Restart(failures + 1).carry_out()
 
 
 def double_click():

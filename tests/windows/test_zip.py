@@ -8,8 +8,9 @@ from tests.primenet.server import Server, double_check, prp
 LONG_TEST = ["-prp", "300007", "-block", "100", "-log", "100"]
 
 
-def test_the_kernels_run_on_the_cpu_extra_in_an_elevated_process(windows, cpu_extra, folder):
-    screen = windows.run(*windows.primeowl("-prp 216091 -iters 2000 -d 0"), cwd=folder.path)
+def test_a_worker_runs_the_kernels_on_the_cpu_extra_in_an_elevated_process(windows, cpu_extra, folder):
+    folder.queue("PRP=216091")
+    screen = windows.run(*windows.primeowl("-workers 1 -iters 2000 -d 0"), cwd=folder.path)
     assert "bits per word" in screen and hex64(squared(216_091, 2000)) in screen
 
 
@@ -60,6 +61,14 @@ def test_workers_save_and_end_when_their_supervisor_is_killed(windows, folder):
     (folder / "worktodo.txt").write_text("PRP=300007\n")
     windows.run(*windows.neighbour("end", "kill", "us/it", "-workers", "1", *LONG_TEST[2:]), cwd=folder.path)
     assert eventually(lambda: folder.names("300007/*.prp"))
+
+
+def test_children_that_are_stuck_end_with_their_parent(windows):
+    assert windows.run(*windows.neighbour("orphans")) == ""
+
+
+def test_a_new_process_takes_over_the_console(windows):
+    assert windows.run(*windows.neighbour("restart")).split() == ["0", "1", "2"]
 
 
 def test_two_workers_with_primenet(windows, folder):
