@@ -53,7 +53,7 @@ def carry_out(request: Request, stop: Stop, outputs: ExitStack) -> bool:
     if job in (*RESUMABLE, *_ERRANDS):
         _prepare_folders(config, is_new=job in RESUMABLE and bool(job or config.pool) and not post)
         outputs.enter_context(logs.to_file(config.folder / numbered("primeowl", post.number if post else None, ".log")))
-        outputs.enter_context(notices.sent_to(config.notify_urls, stop))
+        outputs.enter_context(notices.sent_to(config.notify_urls, stop, with_errors=job in RESUMABLE and not post))
         log.info("primeowl %s", __version__)
     if not post:
         _give_notes(request)

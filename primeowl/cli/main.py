@@ -60,6 +60,7 @@ def run(arguments: Sequence[str], stop: Stop | None = None) -> int:
             return _run(arguments, stop, outputs)
         except DeviceLostError as error:
             log.error("%s. The last save is intact; run the same command to go on from it.", str(error).rstrip("."))
+            outputs.close()
             os._exit(HUNG)  # an orderly exit would call the driver again
         except PrimeowlError as error:
             log.error("%s", error)

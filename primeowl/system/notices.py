@@ -24,13 +24,17 @@ _EXIT_SECONDS = 30.0
 
 
 @contextmanager
-def sent_to(urls: Sequence[str], stop: Stop) -> Iterator[None]:
-    """A URL holds a password or a token, so no message here quotes one, or repeats Apprise's words."""
+def sent_to(urls: Sequence[str], stop: Stop, *, with_errors: bool = False) -> Iterator[None]:
+    """A URL holds a password or a token, so no message here quotes one, or repeats Apprise's words.
+
+    `with_errors` is for a process that nothing restarts, whose error ends the work.
+    """
     if not urls:
         yield
         return
-    sender, root = _Sender([_service(url, number) for number, url in enumerate(urls, 1)]), logging.getLogger("primeowl")
-    root.addHandler(sender)
+    sender = _Sender([_service(url, number) for number, url in enumerate(urls, 1)])
+    sender.addFilter(lambda record: hasattr(record, "is_notice") or (with_errors and record.levelno >= logging.ERROR))
+    (root := logging.getLogger("primeowl")).addHandler(sender)
     try:
         yield
     finally:
@@ -63,8 +67,6 @@ class _Sender(logging.Handler):
         self._sent_at: dict[str, float] = {}
 
     def emit(self, record: logging.LogRecord) -> None:
-        if not hasattr(record, "is_notice"):
-            return
         text, now = record.getMessage(), time.monotonic()
         if now - self._sent_at.get(text, -math.inf) < _REPEAT_SECONDS:
             return

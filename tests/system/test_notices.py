@@ -5,12 +5,43 @@ import sys
 
 import pytest
 
-from primeowl.core.errors import SettingError
+from primeowl.core.errors import DeviceHungError, SettingError
 from primeowl.system.notices import NOTICE, sent_to
 from primeowl.system.stop import Stop
+from tests.harness import at_step
+from tests.primenet.server import Fault, Server, prp, v5
+from tests.primenet.volunteer import Volunteer
 from tests.system.web_hook import SECRET, WebHook
 
 log = logging.getLogger("primeowl.test")
+
+
+def test_a_prime_is_told_and_a_composite_is_not_and_no_file_or_screen_gets_the_secret(folder, capsys):
+    folder.queue("1277", "1279")
+    with WebHook() as hook:
+        assert folder.run(f"-notify {hook.url} -verbose") == folder.run(f"-notify {hook.url} -status -json") == 0
+    (message,) = hook.messages
+    assert "M1279 is a probable prime" in message and SECRET not in "".join(capsys.readouterr())
+    assert [path for path in folder.path.rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()] == []
+
+
+def test_a_device_that_hangs_a_plain_run_is_told_before_the_exit(folder):
+    def hang(*_):
+        raise DeviceHungError("the device did not answer")
+
+    with WebHook() as hook:
+        assert folder.run(f"-prp 1277 -notify {hook.url}", at_step(400, hang)) == 3
+    (message,) = hook.messages
+    assert "did not answer" in message
+
+
+def test_a_rejected_result_is_told(tmp_path):
+    with Server(prp(1277)) as server, WebHook() as hook:
+        (ann := Volunteer(tmp_path, server)).fetch_and_test()
+        server.faults.append(Fault("ar", v5(44, "we disagree")))
+        assert ann.run(f"-submit -notify {hook.url}") == 1
+    (message,) = hook.messages
+    assert "M1277" in message and "we disagree" in message
 
 
 def test_only_marked_lines_are_sent_and_each_text_once():

@@ -23,6 +23,7 @@ from primeowl.queue.worker import work_through
 from primeowl.runner.session import Session
 from primeowl.system import restart
 from tests.harness import CRASHED, ROOT, Folder, Process, Source, eventually, ll_res64, prp_res64
+from tests.system.web_hook import WebHook
 
 
 def all_results(*folders):
@@ -137,9 +138,10 @@ def test_a_worker_that_always_fails_is_restarted_ever_more_slowly_and_then_given
     monkeypatch.setattr(subprocess, "Popen", lambda _, **options: popen(["sh", "-c", "exit 3"], **options))
     monkeypatch.setattr(restart, "_MOST_FAILURES", 4)
     monkeypatch.setattr(restart, "_FIRST_PAUSE_SECONDS", 0.01)
-    assert folder.run("-workers 1") == 1
+    with WebHook() as hook:
+        assert folder.run(f"-workers 1 -notify {hook.url}") == 1
     assert re.findall(r"exit code 3\); .* in ([0-9.]+) s", folder.log) == ["0.01", "0.02", "0.04"]
-    assert "keeps failing" in folder.log
+    assert [sum(text in told for told in hook.messages) for text in ("lost its device", "keeps failing")] == [1, 1]
 
 
 def test_a_bad_work_file_is_not_cured_by_restarts(folder):
