@@ -48,7 +48,9 @@ class Arithmetic:
             for step in self.steps
             if start >= _FINE_FROM or step in _COARSE_STEPS
         )
-        return [words for words in every if words <= self.largest]
+        limits = {words: self.max_exponent(words) for words in every if words <= self.largest}
+        # A size whose prime is small can hold less than the one before it.
+        return [words for words, limit in limits.items() if limit == max(v for k, v in limits.items() if k <= words)]
 
     def max_exponent(self, words: int, *, careful: bool = False, narrow_carries: bool = False) -> int:
         carry_bits = joins.narrow_carry_bits(words, careful) if narrow_carries else math.inf
@@ -76,7 +78,7 @@ def structs(fields: Fields, dimensions: int, alignment: int = 1) -> NDArray[Any]
 
 _M = 1 << 20
 # The largest sizes of the first two leave one for the largest exponent to move to. The Mersenne fields have no roots
-# of order 5 or 13, and their odd roots do not pair rows as a float's do. Above 24M words, few primes suit a size.
+# of order 5 or 13, and their odd roots do not pair rows as a float's do. Above 24M words few primes suit a size.
 ARITHMETICS = {
     "fp64": Arithmetic("FP64", "", joins.Rounding, _ALL_STEPS, largest=88 * _M, cost=12, uses_fp64=True),
     "int": Arithmetic(

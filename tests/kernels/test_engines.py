@@ -116,18 +116,15 @@ def test_no_wrong_square_hides_from_the_watch(device, plan):
     assert len(watched) > 10 and min(watched) > 0.4
 
 
-@pytest.mark.parametrize("plan", [PLANS[0], PLANS[14]], ids=lambda plan: plan.arithmetic)
-def test_a_carry_that_overflows_shows_as_roundoff(device, plan):
+@pytest.mark.parametrize("narrow", [False, True])
+def test_a_narrow_carry_that_overflows_shows_as_roundoff(device, narrow):
     """Equal digits pile up in every output, and round well all the same."""
-    bits, wrong = 17, 0
-    engine = OpenCLEngine(device, plan, exponent := bits * plan.words + 1)
-    for digit_bits in range(12, bits):
-        value = sum(1 << digit_bits << -(-word * exponent // plan.words) for word in range(plan.words))
-        engine.square(reg := engine.new(value))
-        is_flagged = engine.roundoff() > 0.49
-        assert is_flagged or engine.get(reg) == value**2 % gmpy2.bit_mask(exponent)
-        wrong += is_flagged
-    assert 0 < wrong < bits - 12
+    plan = replace(PLANS[13], narrow_carries=narrow)
+    engine = OpenCLEngine(device, plan, exponent := 18 * plan.words + 1)
+    value = sum(gmpy2.bit_mask(17) << -(-word * exponent // plan.words) for word in range(plan.words))
+    engine.square(reg := engine.new(value))
+    assert (engine.roundoff() > 0.49) == narrow
+    assert (engine.get(reg) == value**2 % gmpy2.bit_mask(exponent)) != narrow
 
 
 @pytest.mark.parametrize("plan", [PLANS[index] for index in (0, 3, 4, 11)], ids=lambda plan: plan.spec)
