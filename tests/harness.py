@@ -33,10 +33,15 @@ OTHER_AID = "FEDCBA9876543210FEDCBA9876543210"
 CRASHED = 99
 
 
+def require(present: object, what: object) -> None:
+    """Skip a test that lacks a runtime, a tool or a sample. CI has them all, so there it fails."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{what} is missing")
+
+
 def shared(name: str) -> Path:
     path = ROOT.parent / "shared" / name
-    if not path.exists():
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{path} is absent")
+    require(path.exists(), path)
     return path
 
 

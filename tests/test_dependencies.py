@@ -1,7 +1,6 @@
 """Real runs that use every dependency. CI repeats them on the oldest allowed versions, and on the newest Python."""
 
 import json
-import os
 import subprocess
 import sys
 
@@ -20,9 +19,8 @@ sys.exit(status or " ".join(str(child.cmdline()) for child in psutil.Process().c
 
 
 def screen_of(folder, flags: str) -> str:
-    direct = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
     command = [sys.executable, "-c", PROGRAM, "-dir", folder.path, *flags.split()]
-    done = subprocess.run(command, env=direct, capture_output=True, text=True)
+    done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, ""), done.stdout
     return done.stdout
 

@@ -15,14 +15,10 @@ from primeowl.engine.select.ladder import Ladder
 from primeowl.transform.choose import candidates
 from primeowl.transform.target import Path, Target
 from tests.engine.rigging import squares_rightly
+from tests.harness import require
 
 OCLGRIND_ICD = FilePath("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
 AMD_BUILT_INS = FilePath("/usr/lib/clc/amdgcn--amdhsa.bc")
-
-
-def require(present, what):
-    if not present:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{what} is not installed")
 
 
 @pytest.mark.parametrize(("runtime", "arithmetic"), [("pocl", "fp64"), ("pocl", "int"), ("rusticl", "int")])

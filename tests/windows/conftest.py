@@ -16,8 +16,7 @@ NEIGHBOUR = Path(__file__).with_name("neighbour.py")
 class Windows:
     def __init__(self, home: Path):
         self.home, self.python = home, home / "primeowl/python/python.exe"
-        self.environment = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
-        self.environment |= {
+        self.environment = os.environ | {
             "WINEPREFIX": str(home / "wine"),
             "WINEDEBUG": "-all",
             "WINEDLLOVERRIDES": "mscoree,mshtml,winedbg.exe=;ucrtbase=n,b",  # numpy needs the real C runtime
