@@ -15,6 +15,7 @@ from primeowl.cli.parse import Request
 from primeowl.core.config import Config
 from primeowl.core.errors import SettingError
 from primeowl.core.version import __version__
+from primeowl.files.disk import nearest_existing
 from primeowl.queue.outbox import Outbox
 from primeowl.queue.results import results_path
 from primeowl.queue.run import run_assignment
@@ -89,8 +90,8 @@ def _prepare_folders(config: Config, is_new: bool) -> None:
         with suppress(FileExistsError):
             folder.mkdir(parents=True, exist_ok=True)
     # -tmpDir is made by the first test that uses it, since its disk may only be away.
-    disks = (config.residue_folder, *config.residue_folder.absolute().parents) if config.residue_folder else ()
-    for folder in filter(None, (config.folder, results.parent, next(filter(Path.exists, disks), None))):
+    residues = config.residue_folder and nearest_existing(config.residue_folder)
+    for folder in filter(None, (config.folder, results.parent, residues)):
         if not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise SettingError(f"{folder} is not a folder that can be written to")
     if results.exists() and not (results.is_file() and os.access(results, os.W_OK)):

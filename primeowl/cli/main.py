@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 _FIRST_STEPS = """
 To work for GIMPS, make a file {config} with this line, and start primeowl again:
     -primenet -user YOUR_NAME
+YOUR_NAME is your login name at mersenne.org, or ANONYMOUS.
 Or open a terminal here, where `.\\primeowl -prp 44497` finds a prime, and `.\\primeowl -h` lists the flags."""
 
 

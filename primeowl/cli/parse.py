@@ -121,8 +121,9 @@ class _Values(dict[str, Any]):
         self.notes += later.notes
 
     def read_file(self, folder: Path) -> None:
-        if (doubled := folder / "config.txt.txt").exists():  # Explorer hides the second ending
-            self.notes.append(f"{doubled} is not read; rename it to config.txt")
+        for name in ("config.txt", "worktodo.txt"):
+            if (doubled := folder / f"{name}.txt").exists():  # Explorer hides the second ending
+                self.notes.append(f"{doubled} is not read; rename it to {name}")
         for number, line in enumerate(read_lines(path := folder / "config.txt"), 1):
             origin = f"{path} line {number}: "
             try:
@@ -196,4 +197,6 @@ def _unknown(spelling: str) -> str:
 def _stray(word: str) -> str:
     if re.fullmatch("[Mm]?[1-9][0-9]{1,8}", word):
         return f"{quoted(word)} needs a flag before it. Did you mean -prp {word}?"
+    if flag := _BY_SPELLING.get(f"-{word.lower().removeprefix('/').replace('?', 'h')}"):
+        return f"{quoted(word)} is not a flag. Did you mean {flag.spellings[0]}?"
     return f"{quoted(word)} is not a flag. Flags start with a plain dash, and a value with a space needs quotes."

@@ -8,10 +8,15 @@ from pathlib import Path
 from primeowl.system.atomic import open_file
 
 
+def nearest_existing(folder: Path) -> Path | None:
+    """The folder, or the one that it would be made in. None where a drive of Windows is away."""
+    return next(filter(Path.exists, (folder, *folder.absolute().parents)), None)
+
+
 def free_bytes(folder: Path) -> int:
     """On the disk that the folder is on, or will be on."""
-    folder = folder.absolute()
-    return shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
+    found = nearest_existing(folder)
+    return shutil.disk_usage(found).free if found else 0
 
 
 def is_full(error: OSError) -> bool:

@@ -38,6 +38,8 @@ def test_one_dash_two_dashes_and_equals_signs(tmp_path):
         ("-dri x", "Did you mean -dir?"),
         ("--itres 5", "Did you mean -iters?"),
         ("127", "Did you mean -prp 127?"),
+        ("status", "Did you mean -status?"),
+        ("/?", "Did you mean -help?"),
         ("-prp", "needs a value"),
         ("-prp -iters 5", "needs a value"),
         ("-prp 1", "range"),
@@ -148,6 +150,13 @@ def configured(tmp_path, text: str | bytes, *typed):
 def test_quotes_and_comments_in_config(tmp_path, words, computer):
     config = configured(tmp_path, words).config
     assert (config.computer, config.user) == (computer, "ann")
+
+
+@pytest.mark.parametrize("name", ["config.txt", "worktodo.txt"])
+def test_a_file_that_notepad_gave_a_second_ending_is_named(folder, name):
+    (folder / f"{name}.txt").touch()
+    assert folder.run() == 0
+    assert f"rename it to {name}" in folder.log
 
 
 def test_bytes_that_are_no_text_spoil_only_their_line_of_config(folder):

@@ -47,6 +47,10 @@ def test_files_that_stay_open_delay_the_result_and_lose_nothing(windows, folder)
     assert (run.returncode, folder.result["res64"], logged(folder)[0]) == (0, prp_res64(1277), first)
 
 
+def test_the_status_while_the_drive_of_the_residues_is_away(windows, folder):
+    assert "0B free" in windows.run(*windows.primeowl(r"-status -tmpDir Q:\residues"), cwd=folder.path)
+
+
 def test_every_way_of_stopping_saves_and_the_test_resumes(windows, folder):
     ways = ["ctrl-c", "ctrl-break", "close", "log-off", "shutdown"]
     for way in ways:

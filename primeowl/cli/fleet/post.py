@@ -1,7 +1,9 @@
 """What a supervisor and a worker say to each other: a post on the command line, and then signs of life."""
 
+import io
 import json
 import signal
+import sys
 import threading
 import time
 from collections.abc import Sequence
@@ -44,6 +46,8 @@ class Lifeline:
     def __init__(self) -> None:
         self._pulsed_at = 0.0
         self._supervisor = Parent(saves=True)
+        if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows a pipe has another encoding than the console
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         threading.Thread(target=self._await_end, name="lifeline", daemon=True).start()
 
     def say_finished(self) -> None:

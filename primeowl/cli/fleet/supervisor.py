@@ -1,7 +1,6 @@
 """Keeps a process running for each worker."""
 
 import logging
-import sys
 import time
 from collections.abc import Callable, Sequence
 
@@ -48,7 +47,7 @@ class _Process:
         self.has_finished |= message == FINISHED
 
     def _show(self, line: bytes) -> None:
-        console.OUT.write(f"[{self._number}] {line.decode(sys.stdout.encoding, 'replace')}\n")
+        console.OUT.write(f"[{self._number}] {line.decode(errors='replace')}\n")
 
 
 class _Worker:

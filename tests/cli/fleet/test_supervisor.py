@@ -144,6 +144,13 @@ def test_a_worker_that_always_fails_is_restarted_ever_more_slowly_and_then_given
     assert [sum(text in told for told in hook.messages) for text in ("lost its device", "keeps failing")] == [1, 1]
 
 
+def test_a_workers_lines_reach_the_screen_whole_whatever_the_encoding_of_a_pipe(folder, monkeypatch, capsys):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    folder.queue("127")
+    assert folder.run("-workers 1 -results Ωé.txt") == 0
+    assert re.search(r"\[0\] .*Ωé.txt", capsys.readouterr().out)
+
+
 def test_a_bad_work_file_is_not_cured_by_restarts(folder):
     with (folder / "worktodo.txt").open("wb") as file:
         file.truncate(65 << 20)
