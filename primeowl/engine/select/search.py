@@ -22,6 +22,7 @@ TUNING_SECONDS = 52.0  # with the start before it and the engine's opening after
 SHORTEST_TUNED_SECONDS = 300.0
 FAR_SLOWER = 2.0  # an arithmetic that takes this many times as long is not worth tuning, nor staying on
 _NEXT_PLAN_RATIO = 1.04  # what a rung's next plan is expected to lose
+_ESTIMATE_ERROR = 1.3  # an arithmetic that has not been timed may be this much faster than its estimate
 _MOST_PROBES, _PROBE_BYTES = 6, 1 << 30  # each holds a compiler and a few copies of the number
 
 
@@ -159,6 +160,8 @@ class Search:
             measured = [ratio for choice in choices if (ratio := ratios.get(choice.name))]
             rung_ratios[rung] = min(measured, default=choices[0].estimate / leader.estimate)
             expected |= {choice: rung_ratios[rung] * _NEXT_PLAN_RATIO**place for place, choice in enumerate(choices)}
+            if not measured:
+                expected[choices[0]] /= _ESTIMATE_ERROR
         ranked = sorted(expected, key=expected.__getitem__)
         hopeful = [choice for choice in ranked if rung_ratios[choice.rung] < FAR_SLOWER * min(rung_ratios.values())]
         # The estimates rest on what is believed of the device's FP64, so the other side of that always gets one try.

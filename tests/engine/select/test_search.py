@@ -79,3 +79,10 @@ def test_whatever_fails_the_plan_that_is_taken_is_a_sound_one(machine, seed):
     sound = [choice.plan for choice in machine.probed if not machine.fault(choice)]
     assert engine.plan in sound if engine.info.is_gpu else engine.info.retry_at
     assert max(map(machine.probed.count, machine.probed)) <= 2
+
+
+def test_a_rival_arithmetic_is_timed_before_the_leaders_second_plan(machine):
+    machine.is_exclusive, machine.build_seconds = True, 1
+    whole_test(machine.start(RTX_4090))
+    timed = [wave[0].rung.arithmetic for wave in machine.waves if len(wave) == 1]
+    assert len(set(timed[:3])) == 3
