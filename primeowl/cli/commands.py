@@ -13,9 +13,10 @@ from primeowl.cli.flags import help_text
 from primeowl.cli.fleet.post import Lifeline, Post
 from primeowl.cli.parse import Request
 from primeowl.core.config import Config
-from primeowl.core.errors import SettingError
+from primeowl.core.errors import BlockedError, SettingError
 from primeowl.core.version import __version__
 from primeowl.files.disk import nearest_existing
+from primeowl.files.places import Places
 from primeowl.queue.outbox import Outbox
 from primeowl.queue.results import results_path
 from primeowl.queue.run import run_assignment
@@ -25,6 +26,7 @@ from primeowl.runner.session import Session
 from primeowl.system import logs, notices
 from primeowl.system.desktop import kept_awake
 from primeowl.system.locks import guarded
+from primeowl.system.restart import has_restarted
 from primeowl.system.stop import Stop
 from primeowl.work.kinds import KINDS
 from primeowl.work.line import parse_factors
@@ -83,9 +85,11 @@ def _require_folder(config: Config) -> None:
 
 def _prepare_folders(config: Config, is_new: bool) -> None:
     """Find a bad path now, not when a week's result is due."""
-    if not is_new:
+    if not is_new or has_restarted():
         _require_folder(config)
     results = results_path(config)
+    if reason := Places(config).gone().get(results.parent):
+        raise BlockedError(reason)
     for folder in (config.folder, results.parent):
         with suppress(FileExistsError):
             folder.mkdir(parents=True, exist_ok=True)

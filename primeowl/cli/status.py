@@ -14,7 +14,7 @@ from primeowl.core.config import Config
 from primeowl.core.errors import PrimeowlError
 from primeowl.files.disk import free_bytes
 from primeowl.files.text import quoted
-from primeowl.primenet.owed import Owed, other_business, owed_proofs, owed_results
+from primeowl.primenet.owed import Owed, other_business, out_of_reach, owed_proofs, owed_results
 from primeowl.primenet.state import Store
 from primeowl.queue.outlook import Entry, Outlook
 from primeowl.queue.worktodo import numbered, peek_work
@@ -54,7 +54,7 @@ def watch(config: Config, stop: Stop, *, as_json: bool) -> NoReturn:
 def gather(config: Config) -> Json:
     outlook, store = Outlook(config), Store(config.folder)
     outbox = outlook.outbox
-    notices = [*filter(None, [outbox.autoprimenet_notice()]), *outbox.problems]
+    notices = [*filter(None, [outbox.autoprimenet_notice()]), *outbox.problems, *out_of_reach(config)]
     try:
         store.load()
     except (PrimeowlError, OSError) as error:

@@ -123,7 +123,7 @@ def submit(config: Config, stop: Stop) -> bool:
     if local := len(outbox.own) - len(outbox.wanted):
         log.info("%d results without an assignment ID are of no use to PrimeNet, and are not sent", local)
     proofs = [proof for proof in owed.owed_proofs(outbox, link.store) if proof.state != owed.KEPT]
-    left = [*owed.owed_results(outbox, link.store), *proofs, *outbox.problems]
+    left = [*owed.owed_results(outbox, link.store), *proofs, *outbox.problems, *owed.out_of_reach(config)]
     for item in left:
         log.warning("Not sent: %s", item)
     if not all(outcomes) or not outbox.is_whole:

@@ -5,7 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from primeowl.core.config import Config
+from primeowl.files.places import Places
 from primeowl.primenet.state import Attempts, Store, is_delivery, proof_key
+from primeowl.queue.homes import Homes
+from primeowl.queue.journal import Journal
 from primeowl.queue.outbox import Outbox
 
 WAITING, GIVEN_UP, REJECTED, FOREIGN, KEPT = "waiting", "given up", "rejected", "another program's", "kept"
@@ -37,6 +41,16 @@ def owed_proofs(outbox: Outbox, store: Store) -> Iterator[Owed]:
             continue
         with suppress(FileNotFoundError):  # uploaded a moment ago
             yield Owed(path.name, path, *_fate(store, proof_key(path), lines[-1].aid))
+
+
+def out_of_reach(config: Config) -> Iterator[str]:
+    """Results and proofs that are not in the outbox, and may belong there."""
+    for paths in Homes(config.folder).paths.values():
+        for path in paths:
+            with suppress(OSError):
+                if Journal(path).exists:
+                    yield f"The result or proof of the finished test in {path} is not in its place. Run primeowl again."
+    yield from Places(config).gone().values()
 
 
 def other_business(store: Store) -> Iterator[str]:

@@ -8,10 +8,11 @@ from primeowl.core.config import Config
 from primeowl.core.errors import SettingError
 from primeowl.core.mersenne import KNOWN_PRIME_EXPONENTS
 from primeowl.files.home import Home
+from primeowl.files.places import Places
 from primeowl.queue.homes import Homes, hold
 from primeowl.queue.journal import Journal
 from primeowl.queue.outbox import Outbox
-from primeowl.queue.results import append_result, parse_result, recorded_results, results_path, with_id
+from primeowl.queue.results import append_result, parse_result, recorded_results, results_path, tell_pool, with_id
 from primeowl.queue.worktodo import WorkFile, peek_work, work_files
 from primeowl.runner.session import Session
 from primeowl.system import logs
@@ -108,8 +109,11 @@ def _record(
         log.warning("%s has got a result meanwhile, so this one is only in the log: %s", work.aid, result.verdict)
     else:
         file = queue or (found and found[0])
+        Places(session.config).remember()
         append_result(path := results_path(session.config, file.path if file else None), line, session.stop)
         _announce(result, path, home.path)
+        if (pool := session.config.pool) and result.assignment.aid and path.parent != pool:
+            tell_pool(pool, line, session.stop)
     return result, found[1] if found else work
 
 

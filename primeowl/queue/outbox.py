@@ -16,6 +16,7 @@ import gmpy2
 from primeowl.core.config import Config
 from primeowl.core.errors import SettingError
 from primeowl.core.mersenne import KNOWN_PRIME_EXPONENTS
+from primeowl.files.places import Places
 from primeowl.files.text import quoted, read_lines, trimmed
 from primeowl.queue.results import append_result, parse_result, results_files
 from primeowl.system.stop import Stop
@@ -76,7 +77,8 @@ class Outbox:
         self.is_whole = True  # every file was read
         self._own: dict[str, ResultLine] = {}
         self._foreign: dict[str, tuple[str, Path, str]] = {}
-        self._folders = [config.folder, *filter(None, [config.pool])]
+        self._places = Places(config)
+        self._folders = self._places.folders
         for path in results_files(config):
             try:
                 for number, text in enumerate(map(trimmed, read_lines(path)), 1):
@@ -130,7 +132,7 @@ class Outbox:
 
     @cached_property
     def _sent(self) -> set[str]:
-        folders = {*self._folders, *(path.parent for path in filter(None, [self._config.results]))}
+        folders = {*self._folders, *(path.parent for path in self._places.results)}
         return {trimmed(line) for folder in folders for path in folder.glob(_SENT) for line in read_lines(path)}
 
     def _sent_path(self, path: Path) -> Path:

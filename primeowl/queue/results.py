@@ -15,6 +15,7 @@ from primeowl.core.config import Config
 from primeowl.core.errors import SettingError
 from primeowl.core.model import ErrorCounts, ProofInfo
 from primeowl.core.version import __version__
+from primeowl.files.places import Places
 from primeowl.files.text import append_line, read_lines, trimmed
 from primeowl.system.locks import locked
 from primeowl.system.stop import Stop
@@ -23,6 +24,7 @@ from primeowl.work.kinds import KINDS
 
 _KINDS = {kind.worktype: kind for kind in KINDS}
 _PORTS = {"linux": 8, "win32": 4, "darwin": 10}
+_FINISHED = "finished.txt"  # in a pool
 _RESULTS_FILE = re.compile(r"results(-[0-9]+)?\.txt")
 
 
@@ -38,13 +40,14 @@ def results_path(config: Config, work_file: Path | None = None) -> Path:
 
 def results_files(config: Config) -> list[Path]:
     """Every file that results are written to."""
-    return [path for path in _records(config) if path == config.results or _RESULTS_FILE.fullmatch(path.name)]
+    places = Places(config)
+    return [path for path in _records(places) if path in places.results or _RESULTS_FILE.fullmatch(path.name)]
 
 
 def recorded_results(config: Config, exponent: int | None = None) -> Iterator[tuple[str, Result, Path]]:
     """Each result's line and file, whoever wrote it. Those that were sent count, in case their file is emptied."""
     wanted = str(exponent or "")
-    for path in _records(config):
+    for path in _records(Places(config)):
         with suppress(OSError, SettingError):
             for text in (trimmed(line) for line in read_lines(path) if wanted in line):
                 with suppress(ValueError):
@@ -106,10 +109,15 @@ def append_result(path: Path, line: str, stop: Stop) -> None:
         append_line(path, line)
 
 
-def _records(config: Config) -> list[Path]:
-    folders = filter(None, (config.folder, config.pool))
-    found = (path for folder in folders for path in sorted(folder.glob("results*.txt")))
-    return list(dict.fromkeys(filter(None, (config.results, *found))))
+def tell_pool(pool: Path, line: str, stop: Stop) -> None:
+    """Its other machines cannot see this folder's results, and would do a line again that an editor brings back."""
+    with suppress(OSError):
+        append_result(pool / _FINISHED, line, stop)
+
+
+def _records(places: Places) -> list[Path]:
+    found = (path for folder in places.folders for path in sorted(folder.glob("results*.txt")))
+    return list(dict.fromkeys((*places.results, *found, *(pool / _FINISHED for pool in places.pools))))
 
 
 def _dumps(fields: dict[str, Any]) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from primeowl.core.config import Config
 from primeowl.files.home import Home
 from primeowl.files.live import retire_live
+from primeowl.files.places import Places
 from primeowl.queue.conclusion import clean_up, conclude, find_line
 from primeowl.queue.homes import Homes, owner_of, take_home
 from primeowl.queue.journal import Journal
@@ -77,6 +78,7 @@ def _as_assigned(session: Session, work: Assignment) -> Assignment:
 
 def _compute(session: Session, work: Assignment, home: Home, earlier: Sequence[Result]) -> str | None:
     """The result's line, which is on the disk before any lock is waited for."""
+    Places(session.config).remember()
     with Rig(session, work.exponent, careful=work.is_careful) as rig, closing(BackgroundWriter()) as writer:
         result = work.compute(Workspace(session, home, rig, writer), earlier)
     if not result:

@@ -145,6 +145,7 @@ def work_through(
             if session.iterations_left == 0:
                 return True
             session.stop.poll()
+            all_concluded = conclude_interrupted(session)  # a worker may never be idle, nor start again
         is_busy = shares_queue and any(worker.busy for worker in workers)
         if not is_busy and (not waits or workers[0].refused):
             break

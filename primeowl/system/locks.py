@@ -47,8 +47,7 @@ def locked(path: Path, stop: Stop) -> Iterator[None]:
     try:
         yield
     finally:
-        remove(lock)
-        guard.release()
+        _release(guard, lock)
 
 
 @contextmanager
@@ -73,8 +72,7 @@ def clear_abandoned_lock(path: Path) -> None:
     """For a file that primeowl has no reason to lock again, but that AutoPrimeNet would wait for."""
     guard, lock = _guard_and_lock(path)
     if _is_abandoned(lock) and _acquire(guard, lock):
-        remove(lock)
-        guard.release()
+        _release(guard, lock)
 
 
 @contextmanager
@@ -124,6 +122,12 @@ def _acquire(guard: BaseFileLock, lock: Path) -> bool:
         if not created:
             guard.release()
     return created
+
+
+def _release(guard: BaseFileLock, lock: Path) -> None:
+    with suppress(OSError):  # what was done under the lock stands, and the next taker clears it
+        remove(lock)
+    guard.release()
 
 
 def _own_signature() -> bytes:

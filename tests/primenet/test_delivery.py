@@ -197,3 +197,28 @@ def test_a_pools_results_are_sent_once_and_marked_where_its_uploader_looks(tmp_p
         assert machine.run(f"-submit -pool {pool.path}") == 0
     assert (server.counts["ar"], server.proofs, pool.names("proof/*")) == (1, [P], [])
     assert pool.results("results_sent.txt") == pool.results()
+
+
+@pytest.mark.parametrize("flag", ["-results ../place/own.txt", "-pool ../place"])
+def test_what_a_forgotten_flag_left_elsewhere_is_sent_or_named(tmp_path, ann, server, flag, capsys):
+    (place := tmp_path / "place").mkdir()
+    ann.client("-cert 0").do_round()
+    assert ann.run(flag) == 0
+    away = place.rename(tmp_path / "away")
+    ann.run("-submit")
+    assert f"{ann / '../place'} is not there" in ann.status["notices"][0]
+    assert "Nothing is left" not in capsys.readouterr().out
+    assert ann.run(flag) != 0 and not place.exists()
+    away.rename(place)
+    assert ann.run("-submit") == 0
+    assert (server.counts["ar"], server.proofs, ann.owed, ann.status["notices"]) == (1, [P], [], [])
+
+
+@pytest.mark.parametrize(("event", "name"), [("os.rename", f"proof/{P}-"), ("os.link", "results.txt.lck")])
+def test_a_finished_test_that_is_not_concluded_is_named(ann, server, event, name, capsys):
+    ann.client("-cert 0").do_round()
+    ann.die_before(event, name)
+    ann.run("-submit")
+    assert f"finished test in {ann / str(P)} is not in its place" in ann.status["notices"][0]
+    assert "Nothing is left" not in capsys.readouterr().out
+    assert (ann.run(), ann.run("-submit"), server.proofs, ann.status["notices"]) == (0, 0, [P], [])

@@ -267,3 +267,29 @@ def test_a_pool_that_goes_away_is_not_made_again_and_gets_its_proof_later(folder
 def test_two_lines_without_ids_are_two_tests(folder):
     folder.queue("61", "61")
     assert (folder.run(), exponents(folder)) == (0, [61, 61])
+
+
+@pytest.mark.parametrize("first_flags", ["", "-iters 300"])
+def test_a_line_that_an_editor_brings_back_to_the_pool_has_one_result(folder, tmp_path, first_flags):
+    pool, other = Folder(tmp_path / "pool"), Folder(tmp_path / "other")
+    for machine, flags in ((folder, first_flags), (other, ""), (folder, "")):
+        pool.queue(f"Test={AID},1277")
+        assert machine.run(f"-pool {pool.path} {flags}") == 0
+    assert [(result["aid"], result["exponent"]) for result in folder.results() + other.results()] == [(AID, 1277)]
+    assert [(each / "worktodo.txt").read_text() for each in (pool, folder, other)] == [""] * 3
+
+
+def test_a_proof_that_waits_in_a_pool_is_published_though_the_flag_is_forgotten(folder, tmp_path):
+    pool = Folder(tmp_path / "pool")
+    folder.queue("607", "1277")
+    folder.run("-iters 607")
+    folder.die_before("os.rename", "proof/1277-", f"-pool {pool.path}")
+    assert folder.run() == 0
+    assert (exponents(folder), pool.names("proof*/*")) == ([607, 1277], ["1277-2.proof"])
+
+
+def test_a_proof_that_could_not_be_published_does_not_wait_for_the_next_start(folder):
+    (folder / "proof").touch()
+    folder.queue("607", "Test=1277")
+    assert folder.run("", Source(lambda engine, _: engine.exponent == 1277 and (folder / "proof").unlink(True))) == 0
+    assert folder.names("proof/*") == ["607-1.proof"]

@@ -1,7 +1,9 @@
 """Locks, against other programs and primeowl's own processes."""
 
+import errno
 import os
 import threading
+from unittest.mock import Mock
 
 import pytest
 
@@ -70,3 +72,11 @@ def test_locking_without_hard_links(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "link", unsupported)
     with locked(tmp_path / "f", Stop()):
         assert (tmp_path / "f.lck").exists()
+
+
+def test_a_lock_that_cannot_be_removed_undoes_nothing_and_holds_up_nobody(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, locked(tmp_path / "f", stopped()):
+        patch.setattr(os, "unlink", Mock(side_effect=OSError(errno.EIO, "failed")))
+    assert (tmp_path / "f.lck").exists()
+    enter(locked(tmp_path / "f", stopped()))
+    assert not (tmp_path / "f.lck").exists()

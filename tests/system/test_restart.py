@@ -85,3 +85,9 @@ def test_restarts_end_unless_the_process_has_lived_long(monkeypatch):
     assert not isinstance(failure.value, DeviceLostError)
     monkeypatch.setattr(restart, "_HEALTHY_SECONDS", -1)
     assert isinstance(restart.Restart.after_pause(DeviceLostError("Lost."), Stop()), restart.Restart)
+
+
+def test_a_new_process_does_not_make_a_work_folder_that_has_gone(folder, monkeypatch):
+    monkeypatch.setenv(restart.VARIABLE, "1")
+    folder.path.rmdir()
+    assert folder.run("-prp 61") == 2 and not folder.path.exists()

@@ -112,7 +112,11 @@ class Prp(Assignment):
         if not prover.power:
             return result
         final = final_residue(finish.residue, self.exponent, self.reported_type)
-        return replace(result, proof=prover.prove(space.rig, final))
+        if (proof := prover.prove(space.rig, final)) or loop:
+            return replace(result, proof=proof)
+        log.warning("Nothing confirms the saved last residue, so the test goes back to its last save")
+        home.drop_finish()
+        return self.compute(space, earlier)
 
     def disk_bytes(self, config: Config, home: Home) -> int:
         return Residues(config, home, self.exponent).used_bytes()

@@ -18,6 +18,7 @@ from primeowl.core.model import ProofInfo
 from primeowl.files.checkpoint import DamagedFileError
 from primeowl.files.disk import is_full, md5_of
 from primeowl.files.home import Home
+from primeowl.files.places import portable
 from primeowl.runner.pacer import Pacer
 from primeowl.runner.rig import Rig
 from primeowl.work.prp.proof import (
@@ -113,6 +114,7 @@ class Prover:
     def prove(self, rig: Rig, final: mpz) -> ProofInfo | None:
         """Leave a verified proof on the shelf, ready to publish. None if the residues make none."""
         try:
+            self._home.note(proof_folder=portable(self._config.shared_folder, self._config.folder))
             info = self._prove(rig, final)
         except (PrimeowlError, OSError, MemoryError):
             log.warning("The proof is not finished, and the next start tries again. -proof 0 reports without it.")

@@ -12,6 +12,7 @@ from pathlib import Path
 from primeowl.core.config import Config
 from primeowl.core.errors import BlockedError
 from primeowl.files.home import RECORD_FILE, Home
+from primeowl.files.places import portable
 from primeowl.system.atomic import remove, remove_if_empty
 
 log = logging.getLogger(__name__)
@@ -92,11 +93,7 @@ class ResidueFolders:
     def _use(self, folder: Path, *, replacing_absent: bool = False) -> None:
         (folder / self._mark).touch()
         folders = [*(old for old in self._recorded(self._home) if old.is_dir() or not replacing_absent), folder]
-        # One that lies in the work folder moves with it.
-        paths = (
-            path.relative_to(self._work_folder) if path.is_relative_to(self._work_folder) else path for path in folders
-        )
-        self._home.note(**{_NOTE: list(dict.fromkeys(path.as_posix() for path in paths))})
+        self._home.note(**{_NOTE: list(dict.fromkeys(portable(path, self._work_folder) for path in folders))})
 
     def _recorded(self, home: Home) -> list[Path]:
         return [self._work_folder / name for name in home.record.notes.get(_NOTE, ())]

@@ -6,7 +6,9 @@ import signal
 
 import pytest
 
+from primeowl.core.model import Finish
 from primeowl.files.checkpoint import checked_words
+from primeowl.files.home import Home
 from primeowl.work.prp.proof import level_points
 from primeowl.work.prp.residues import Residues
 from tests.harness import Source, at_step, flip_bit, prp_res64, squared
@@ -178,3 +180,10 @@ def test_verify_refuses_an_altered_proof(folder, capsys, alter):
 def test_an_interrupted_verification_does_not_exit_0(folder):
     folder.run(f"{PRP} -proof 3")
     assert folder.run(f"-verify proof/{P}-3.proof", at_step(5, lambda *_: signal.raise_signal(signal.SIGINT))) == 130
+
+
+def test_a_saved_last_residue_that_no_proof_confirms_is_computed_again(folder):
+    folder.die_before("open", "proof-tmp/", "-prp 1277")
+    Home(folder / "1277").write_finish(Finish(squared(1277, 1277) ^ 1), 1277, 1277)
+    assert folder.run("-prp 1277") == 0
+    assert (folder.result["res64"], folder.result["proof"]["power"]) == (prp_res64(1277), 2)
