@@ -47,12 +47,13 @@ OFFERS = {
 WORK = st.sampled_from(list(OFFERS))
 STEP = st.sampled_from([1, 60, 215, 300, 429, 431, 445, 520, 540, 600, 900, 1200])  # squarings into a run
 CHANGE = st.integers(1, 90)  # changes to the disk into a command
-PLACES = st.sampled_from(["work", "scratch", "pool"])
+PLACES = st.sampled_from(["work", "scratch", "pool", "reports"])
 FLAGS = {
     "-block": ["10", "50"],
     "-proof": [None, "1", "3"],
     "-tmpDir": [None, "../scratch", "../other-scratch"],
     "-pool": [None, "../pool"],
+    "-results": [None, "../reports/results.txt"],
     "-save": [None, "1"],
     "-shift": [None, "0"],
     "-smallest": [None, ""],
@@ -100,7 +101,7 @@ class Life(RuleBasedStateMachine):
         self.root = Path(self.held.enter_context(tempfile.TemporaryDirectory()))
         self.server = self.held.enter_context(Server())
         self.ann = Volunteer(self.root / "work", self.server)
-        for name in ("pool", "scratch", "other-scratch"):
+        for name in ("pool", "scratch", "other-scratch", "reports"):
             (self.root / name).mkdir()
         self.flags, self.client = {}, None
         self.lines = {}  # by ID, each that the user has seen
@@ -215,8 +216,9 @@ class Life(RuleBasedStateMachine):
     @rule()
     def bring_the_folders_back(self):
         for place in sorted(self.away):
-            # Unless a test had residues there, nothing tells a -tmpDir that has gone from a new one.
-            assert place == "scratch" or not (self.root / place).exists(), f"{place} was made anew"
+            # Until something is kept there, nothing tells a folder that has gone from a new one.
+            was_unused = place == "scratch" or (place == "reports" and not any(self.root.glob("reports.away/*")))
+            assert was_unused or not (self.root / place).exists(), f"{place} was made anew"
             if (self.root / place).exists():
                 shutil.copytree(self.root / place, self.root / f"{place}.away", dirs_exist_ok=True)
                 shutil.rmtree(self.root / place)
@@ -278,7 +280,7 @@ class Life(RuleBasedStateMachine):
         self.server.work.clear()
         self._look()
         self._append(self.ann / "worktodo.txt", self.lines.values())
-        self.flags |= {"-pool": "../pool", "-asWorker": None}
+        self.flags |= {"-pool": "../pool", "-results": None, "-asWorker": None}
         for _ in range(3):
             self.server.certs.clear()
             self.client = None

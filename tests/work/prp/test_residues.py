@@ -1,19 +1,22 @@
 """A disk or folder that fails for a while costs neither a test nor its proof."""
 
 import errno
+import itertools
 import os
 import shutil
+from functools import partial
 
 import pytest
 
 from primeowl.core.config import Config
 from primeowl.core.errors import DeviceError
 from primeowl.files.checkpoint import checked_words
+from primeowl.files.disk import md5_of
 from primeowl.queue.outlook import Outlook
 from primeowl.work.prp import proof_file, residues
 from primeowl.work.prp.proof_limits import ProofLimits, write_proof_limits
 from primeowl.work.prp.residues import Residues
-from tests.harness import AID, Folder, Source, at_step, prp_res64, squared
+from tests.harness import AID, Folder, Source, at_step, is_change, mortal, prp_res64, squared
 
 P = 1277
 PRP = f"-prp {P} -block 100 -proof 4"
@@ -189,3 +192,23 @@ def test_the_servers_limits_cap_the_proof(folder):
     assert folder.result["proof"]["hashsize"] == 48
     assert b"HASHSIZE=48\n" in (folder / f"proof/{P}-3.proof").read_bytes()
     assert_whole(folder, power=3)
+
+
+def test_an_error_at_any_one_change_to_the_disk_costs_nothing(tmp_path):
+    flags = "-block 50 -proof 2 -tmpDir ../disk -pool ../pool"
+
+    def fail_once(event, arguments):
+        if is_change(event, arguments) and "primeowl.l" not in str(arguments[0]) and ".guard" not in str(arguments[0]):
+            return next(changes) == failing_change and failing(errno.EIO)(arguments[0])
+
+    for failing_change in itertools.count():
+        (root := tmp_path / str(failing_change)).mkdir()
+        folder, pool, changes = Folder(root / "work"), Folder(root / "pool"), itertools.count()
+        pool.queue(f"PRP={AID},131")
+        mortal(partial(folder.run, flags), fail_once)
+        assert folder.run(flags) == 0
+        assert (folder.result["res64"], folder.result["aid"]) == (prp_res64(131), AID)
+        assert md5_of(pool / "proof/131-2.proof") == folder.result["proof"]["md5"]
+        if next(changes) <= failing_change:
+            break
+    assert failing_change > 40
