@@ -70,6 +70,8 @@ def run(arguments: Sequence[str], stop: Stop | None = None) -> int:
             pass
         except OSError as error:
             log.error("%s", f"{error.filename}: {error.strerror}" if error.filename else error)
+        except UnicodeEncodeError as error:
+            log.error("%a cannot be a file's name in this locale. Choose one with UTF-8: LC_ALL=C.UTF-8.", error.object)
         except MemoryError:
             log.error("the host is out of memory")
         return FAILED

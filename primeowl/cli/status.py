@@ -157,7 +157,8 @@ def _test_row(test: Json) -> str:
         facts.append(f"{test['us_per_iteration']:.1f} us/it")
     if test["seconds_left"] is not None:
         facts.append(f"ETA {format_duration(test['seconds_left'])} ({_date(test)})")
-    facts += [f"{test['errors']} errors", f"running on {test['device']}" if test["running"] else "not running"]
+    running = f"running on {test['device']}" if test["device"] else "starting"
+    facts += [f"{test['errors']} errors", running if test["running"] else "not running"]
     return "  ".join(facts)
 
 

@@ -5,12 +5,12 @@ import os
 import socket
 import time
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import psutil
 
-from primeowl.system.atomic import discard, make_folder, read_file, write_atomically
+from primeowl.system.atomic import discard, make_folder, read_file, remove, write_atomically
 
 _FOLDER = ".primeowl-status"
 _LAST = "last.json"  # of the test that ended most recently, for its speed
@@ -21,7 +21,7 @@ _FRESH_SECONDS = 300  # for a process on another machine
 class Live:
     exponent: int
     k: int
-    seconds_per_iteration: float
+    seconds_per_iteration: float  # 0 until it is known
     errors: int
     words: int
     device: str
@@ -43,6 +43,8 @@ class Live:
 
 
 def write_live(home: Path, live: Live) -> None:
+    if not live.seconds_per_iteration and (earlier := _read(_path(home))):
+        live = replace(live, seconds_per_iteration=earlier.seconds_per_iteration)
     _write(_path(home), json.dumps(asdict(live)))
 
 
@@ -55,10 +57,17 @@ def read_live(home: Path) -> Live | None:
     return None
 
 
+def stop_live(home: Path) -> None:
+    if live := _read(_path(home)):
+        write_live(home, replace(live, has_stopped=True))
+
+
 def retire_live(home: Path) -> None:
     with suppress(OSError):
-        if (path := _path(home)).exists():
+        if (live := _read(path := _path(home))) and live.seconds_per_iteration:
             path.replace(path.with_name(_LAST))
+        else:
+            remove(path)
 
 
 def read_last_live(folder: Path) -> Live | None:

@@ -25,7 +25,7 @@ class Places:
         self._used: dict[str, list[Path]] = {"pools": [], "results": []}
         with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
             fields = json.loads("".join(read_lines(folder / _FILE)))
-            self._used = {key: [folder / text for text in fields[key]] for key in self._used}
+            self._used = {key: _distinct(*(folder / text for text in fields[key])) for key in self._used}
         self.pools = _distinct(config.pool, *self._used["pools"])
         self.results = _distinct(config.results, *self._used["results"])
         self.folders = _distinct(folder, *self.pools)

@@ -121,7 +121,7 @@ def submit(config: Config, stop: Stop) -> bool:
         outcomes = [send(link, insist=True) for send in (send_results, reservations.send_returns, send_proofs)]
     outbox = Outbox(config)
     if local := len(outbox.own) - len(outbox.wanted):
-        log.info("%d results without an assignment ID are of no use to PrimeNet, and are not sent", local)
+        log.info("Results without an assignment ID that are of no use to PrimeNet, and stay here: %d", local)
     proofs = [proof for proof in owed.owed_proofs(outbox, link.store) if proof.state != owed.KEPT]
     left = [*owed.owed_results(outbox, link.store), *proofs, *outbox.problems, *owed.out_of_reach(config)]
     for item in left:

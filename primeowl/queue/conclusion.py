@@ -58,6 +58,7 @@ def conclude_interrupted(session: Session) -> bool:
                     with suppress(BusyError), logs.about(test.exponent), hold(path) as home:
                         if line := Journal(path).read():
                             conclude(session, home, line, None, was_interrupted=True)
+                        all_done &= not Journal(path).exists
             except OSError as error:
                 log.warning("The result in %s is left for the next start: %s", path, error)
                 all_done = False

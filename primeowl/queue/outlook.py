@@ -137,10 +137,10 @@ class Outlook:
             entry = replace(entry, disk_bytes=work.disk_bytes(self._config, home))
         if (live := read_live(home.path)) and live.is_running:
             entry = replace(entry, k=live.k, errors=live.errors, words=live.words, device=live.device, is_running=True)
-            return replace(entry, seconds_per_iteration=live.seconds_per_iteration)
+            return replace(entry, seconds_per_iteration=live.seconds_per_iteration or None)
         if save := work.saves(home.path).peek():
             average = save.seconds / save.k if save.seconds and save.k else None
-            pace = live.seconds_per_iteration if live else average
+            pace = (live and live.seconds_per_iteration) or average
             return replace(entry, k=save.k, errors=save.errors.total, seconds_per_iteration=pace)
         return entry
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from primeowl.core.config import Config
 from primeowl.files.home import Home
-from primeowl.files.live import retire_live
+from primeowl.files.live import retire_live, stop_live
 from primeowl.files.places import Places
 from primeowl.queue.conclusion import clean_up, conclude, find_line
 from primeowl.queue.homes import Homes, owner_of, take_home
@@ -79,8 +79,12 @@ def _as_assigned(session: Session, work: Assignment) -> Assignment:
 def _compute(session: Session, work: Assignment, home: Home, earlier: Sequence[Result]) -> str | None:
     """The result's line, which is on the disk before any lock is waited for."""
     Places(session.config).remember()
-    with Rig(session, work.exponent, careful=work.is_careful) as rig, closing(BackgroundWriter()) as writer:
-        result = work.compute(Workspace(session, home, rig, writer), earlier)
+    result = None
+    try:
+        with Rig(session, work.exponent, careful=work.is_careful) as rig, closing(BackgroundWriter()) as writer:
+            result = work.compute(Workspace(session, home, rig, writer), earlier)
+    finally:
+        (retire_live if result else stop_live)(home.path)
     if not result:
         return None
     line = format_result(result, session.config.user, session.config.computer)
@@ -90,5 +94,4 @@ def _compute(session: Session, work: Assignment, home: Home, earlier: Sequence[R
     except OSError:
         log.warning("This result could not be written: %s", line)
         raise
-    retire_live(home.path)
     return line

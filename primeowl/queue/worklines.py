@@ -34,7 +34,9 @@ def parse_line(line: str) -> Assignment | None:
         raise SettingError(NOT_TEXT)
     if len(text) > MAX_LINE_LENGTH:
         raise SettingError(f"the line is longer than {MAX_LINE_LENGTH} characters")
-    if text.isdigit():
+    if text[0] == text[-1] == '"':  # as cmd's echo leaves them
+        text = text[1:-1].strip()
+    if text.lstrip("Mm").isdigit():
         text = f"{KINDS[0].keywords[0]}={text}"
     if bounds := _BOUNDS.match(text):
         text = text[bounds.end() :]
@@ -46,7 +48,7 @@ def parse_line(line: str) -> Assignment | None:
         raise SettingError(f"primeowl does not do {other}" if other else f"expected an exponent, or one of {known}")
 
     rest, factors = _split_factors(rest)
-    fields = [field.strip() for field in rest.split(",")]
+    fields = [field.strip() for field in rest.rstrip().removesuffix(",").split(",")]
     first = fields[0].upper()
     aid = first if AID.fullmatch(first) else None
     if aid or (len(fields) > 1 and first in ("", *_NO_RESERVATION)):

@@ -112,6 +112,7 @@ class Loop(ABC, Generic[S, W]):
             self.saves.skip_after(self.session.config.resume_from)
         self.load()
         self.errors = self.good.errors
+        self._write_status(self.good.k)  # an engine can take a minute to open
         with closing(self.progress):
             try:
                 while True:
@@ -127,9 +128,6 @@ class Loop(ABC, Generic[S, W]):
                         self.recover(failure)
             except Stopped:
                 self._confirm_save()
-                raise
-            except (OSError, PrimeowlError):
-                self._write_status(self._saved_k, has_stopped=True)
                 raise
 
     def load(self, below: int | None = None) -> None:
@@ -273,10 +271,12 @@ class Loop(ABC, Generic[S, W]):
             self.progress.describe(k, 0, k)
         self.progress.restart(k)
 
-    def _write_status(self, k: int, *, has_stopped: bool = False) -> None:
-        if (info := self._engine_info) and (pace := self.progress.pace(self.pacer.seconds_per_step)):
-            live = Live(self.exponent, k, pace, self.errors.total, info.words, info.device, has_stopped)
-            self._writer.submit(lambda: write_live(self.saves.folder, live))
+    def _write_status(self, k: int) -> None:
+        live = Live(self.exponent, k, 0.0, self.errors.total, 0, "")
+        if info := self._engine_info:
+            pace = self.progress.pace(self.pacer.seconds_per_step)
+            live = replace(live, seconds_per_iteration=pace, words=info.words, device=info.device)
+        self._writer.submit(lambda: write_live(self.saves.folder, live))
 
     def _plan_check(self) -> None:
         """Approach the place of a failure in shorter steps, so that a flaky device still gets on."""
@@ -313,7 +313,7 @@ class Loop(ABC, Generic[S, W]):
 
     def _confirm_save(self) -> None:
         with self.session.stop.writing():
-            self._write_status(self._saved_k, has_stopped=True)
+            self._write_status(self._saved_k)
             self.flush()
         if self._save_error:
             raise PrimeowlError(

@@ -24,7 +24,11 @@ def mersenne_exponent(fields: list[str]) -> int:
         raise SettingError(f"the assignment ID {quoted(k)} is not 32 hex digits")
     if (k, b, c) not in (("1", "2", "-1"), ("1.0", "2", "-1")):
         raise SettingError(f"{quoted(','.join(fields[:4]))} is not a Mersenne number, which is written 1,2,p,-1")
-    return whole(n, "exponent")
+    return exponent_of(n)
+
+
+def exponent_of(text: str) -> int:
+    return whole(text.upper().removeprefix("M") if text[1:].isdigit() else text, "exponent")
 
 
 def factoring_depth(text: str) -> int:

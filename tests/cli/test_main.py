@@ -185,3 +185,12 @@ def test_the_examples_in_the_docs_run(tmp_path, monkeypatch):
     outcome = doctest.testfile(str(ROOT / "docs/api.md"), module_relative=False)
     assert outcome.attempted > 0
     assert outcome.failed == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere file names do not depend on the locale")
+def test_a_name_that_the_locale_cannot_spell_is_a_clear_error(folder, monkeypatch):
+    (folder / "config.txt").write_text("-tmpDir Données", encoding="utf-8")
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
+        monkeypatch.setenv(name, value)
+    assert folder.start("-prp 607").wait() == 1
+    assert "LC_ALL=C.UTF-8" in folder.screen and "Traceback" not in folder.screen

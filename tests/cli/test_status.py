@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from primeowl.cli.status import gather
+from primeowl.core.config import Config
 from primeowl.runner import schedule
 from tests.harness import AID, Source, at_step, eventually, flip_bit
 
@@ -123,3 +125,22 @@ def test_results_that_autoprimenet_has_passed_over_are_pointed_out(folder, capsy
     (folder / "worktodo.txt").write_text(f"PRP={AID},1279\n")
     folder.run("", Source())
     assert folder.log.count("AutoPrimeNet") == 4
+
+
+def test_a_test_is_shown_while_its_engine_opens(folder):
+    shown = []
+
+    class Slow(Source):
+        def open(self, exponent, **options):
+            shown.extend(eventually(lambda: gather(Config(folder.path))["tests"]))
+            return super().open(exponent, **options)
+
+    folder.run("-ll 607", Slow())
+    assert [(test["exponent"], test["running"], test["seconds_left"]) for test in shown] == [(607, True, None)]
+    assert gather(Config(folder.path))["tests"] == []
+
+
+def test_a_test_whose_proof_is_held_up_is_not_shown_as_running(folder):
+    (folder / "proof-tmp").touch()
+    assert folder.run("-prp 1277 -noclean") == 1
+    assert [test["running"] for test in gather(Config(folder.path))["tests"]] == [False]

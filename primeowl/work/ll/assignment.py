@@ -12,7 +12,7 @@ from primeowl.core.mersenne import res64
 from primeowl.files.text import quoted
 from primeowl.runner.workspace import Workspace
 from primeowl.work.assignment import Assignment, Kind, Result, introduce_test
-from primeowl.work.line import UNKNOWN_DEPTH, Line, factoring_depth, whole
+from primeowl.work.line import UNKNOWN_DEPTH, Line, exponent_of, factoring_depth
 from primeowl.work.ll.loop import LucasLoop
 from primeowl.work.ll.saves import LucasSaves
 from primeowl.work.ll.sequence import shift_at
@@ -54,7 +54,7 @@ class Ll(Assignment):
         if pm1_done not in ("0", "1"):
             raise SettingError(f"the P-1 field must be 0 or 1, not {quoted(pm1_done)}")
         return cls(
-            whole(exponent, "exponent"),
+            exponent_of(exponent),
             factors=line.factors,
             depth=bits,
             wants_pm1=pm1_done == "0",

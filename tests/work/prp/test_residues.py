@@ -36,20 +36,20 @@ def failing(number):
 
 
 @pytest.mark.parametrize(
-    ("module", "name", "number", "status"),
+    ("module", "name", "number"),
     [
-        (proof_file, "write_atomically", errno.ENOSPC, 1),
-        (proof_file, "move", errno.EIO, 0),
-        (residues, "read_file", errno.EIO, 1),
-        (residues, "write_atomically", errno.ENOSPC, 1),
-        (residues, "write_atomically", errno.EIO, 1),
+        (proof_file, "write_atomically", errno.ENOSPC),
+        (proof_file, "move", errno.EIO),
+        (residues, "read_file", errno.EIO),
+        (residues, "write_atomically", errno.ENOSPC),
+        (residues, "write_atomically", errno.EIO),
     ],
 )
-def test_a_file_that_fails_once_is_tried_again_at_the_next_start(folder, monkeypatch, module, name, number, status):
+def test_a_file_that_fails_once_is_tried_again_at_the_next_start(folder, monkeypatch, module, name, number):
     folder.queue(f"PRP={AID},{P}")
     with monkeypatch.context() as patch:
         patch.setattr(module, name, failing(number))
-        assert folder.run("-block 100 -proof 4") == status
+        assert folder.run("-block 100 -proof 4") == 1
     assert os.strerror(number) in folder.log
     assert folder.run("-block 100", source := Source()) == 0
     assert_whole(folder)
