@@ -1,6 +1,7 @@
 """-status: a folder's tests, queue and unsent work, from its files alone."""
 
 import json
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -13,16 +14,17 @@ from tqdm import tqdm
 from primeowl.core.config import Config
 from primeowl.core.errors import PrimeowlError
 from primeowl.files.disk import free_bytes
+from primeowl.files.places import portable
 from primeowl.files.text import quoted
 from primeowl.primenet.owed import Owed, other_business, out_of_reach, owed_proofs, owed_results
 from primeowl.primenet.state import Store
-from primeowl.queue.outlook import Entry, Outlook
-from primeowl.queue.worktodo import numbered, peek_work
+from primeowl.queue.outlook import Entry, Outlook, survey_pool
 from primeowl.runner.progress import format_duration
 from primeowl.system.stop import Stop
 
 _VERSION = 1  # of the JSON
 _WATCH_SECONDS = 2.0
+_OLD_LOCK_SECONDS = 600  # AutoPrimeNet holds one across its requests
 _BAR_WIDTH = 24
 _MOST_ROWS = 20  # of each list on the screen
 _LONGEST_SECONDS = 1000 * 365 * 24 * 3600
@@ -60,6 +62,7 @@ def gather(config: Config) -> Json:
     except (PrimeowlError, OSError) as error:
         notices.append(str(error))
     account = store.account
+    pool_lines, pool_faults = survey_pool(config)
     begun = [entry for entry in outlook.entries if entry.is_running or entry.k]
     return {
         "version": _VERSION,
@@ -68,16 +71,24 @@ def gather(config: Config) -> Json:
         "queue": [_assignment(entry) for entry in outlook.entries if not (entry.is_running or entry.k)],
         "cannot_run": [
             {"file": str(line.file), "line": line.number, "text": line.text, "reason": line.reason}
-            for line in outlook.unrunnable
+            for line in (*outlook.unrunnable, *pool_faults)
         ],
-        "pool_lines": len(peek_work(config.pool / numbered("worktodo", None))) if config.pool else None,
+        "pool_lines": pool_lines,
         "unsent_results": [{"name": result.name, **_fate(result)} for result in owed_results(outbox, store)],
         "proofs": [{"bytes": _file_bytes(proof.path), **_fate(proof)} for proof in owed_proofs(outbox, store)],
         "residue_bytes": sum(entry.disk_bytes for entry in begun),
         "free_bytes": free_bytes(config.residue_folder or config.folder),
         "primenet": {"server": account.server, "user": account.user} if account.is_registered else None,
-        "notices": [*notices, *other_business(store)],
+        "notices": [*notices, *other_business(store), *_old_locks(config)],
     }
+
+
+def _old_locks(config: Config) -> Iterator[str]:
+    """Another program's lock never expires, and a run waits for it."""
+    for path in (path for folder in filter(None, (config.folder, config.pool)) for path in folder.glob("*.lck")):
+        with suppress(OSError):
+            if (age := time.time() - path.stat().st_mtime) > _OLD_LOCK_SECONDS:
+                yield f"{path} has been locked for {format_duration(age)}. If no other program is running, delete it."
 
 
 def _print(text: str) -> None:
@@ -127,7 +138,7 @@ def _lines(status: Json) -> Iterator[str]:
     yield from _section("Tests", [_test_row(test) for test in status["tests"]])
     yield from _section("Queue", [f"{_name(work)}  finishes {_date(work)}" for work in status["queue"]])
     if status["cannot_run"]:
-        yield from _section("Cannot run", [_unrunnable_row(line) for line in status["cannot_run"]])
+        yield from _section("Cannot run", [_unrunnable_row(line, status["folder"]) for line in status["cannot_run"]])
     if status["pool_lines"] is not None:
         yield f"In the pool: {status['pool_lines']}"
     unsent = [f"{result['name']} in {Path(result['file']).name}: {_why(result)}" for result in status["unsent_results"]]
@@ -162,9 +173,9 @@ def _test_row(test: Json) -> str:
     return "  ".join(facts)
 
 
-def _unrunnable_row(line: Json) -> str:
+def _unrunnable_row(line: Json, folder: str) -> str:
     where = f" line {line['line']}, {quoted(line['text'])}" if line["line"] else ""
-    return f"{Path(line['file']).name}{where}: {line['reason']}"
+    return f"{portable(Path(line['file']).absolute(), Path(folder))}{where}: {line['reason']}"
 
 
 def _name(work: Json) -> str:

@@ -173,3 +173,16 @@ class Outlook:
             return entry.seconds_per_iteration
         exponent, pace = self._paces.get(worker) or next(reversed(self._paces.values()))
         return float(pace * (entry.work.exponent / exponent) ** _GROWTH)
+
+
+def survey_pool(config: Config) -> tuple[int | None, list[Unrunnable]]:
+    """How many assignments wait in the pool, and which of its lines no worker here would take."""
+    if not config.pool:
+        return None, []
+    path = config.pool / "worktodo.txt"
+    try:
+        worklist = Worklist(path)
+        reasons = {work: reason for work in worklist.assignments if (reason := work.missing_input(config))}
+    except (OSError, SettingError) as error:
+        return None, [unreadable(path, error)]
+    return len(worklist.assignments), worklist.faults + worklist.unrunnable(reasons)

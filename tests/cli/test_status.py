@@ -1,6 +1,7 @@
 """-status, and the notice about AutoPrimeNet."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import pytest
 from primeowl.cli.status import gather
 from primeowl.core.config import Config
 from primeowl.runner import schedule
-from tests.harness import AID, Source, at_step, eventually, flip_bit
+from tests.harness import AID, Folder, Source, at_step, eventually, flip_bit
 
 
 def status(folder, capsys):
@@ -144,3 +145,14 @@ def test_a_test_whose_proof_is_held_up_is_not_shown_as_running(folder):
     (folder / "proof-tmp").touch()
     assert folder.run("-prp 1277 -noclean") == 1
     assert [test["running"] for test in gather(Config(folder.path))["tests"]] == [False]
+
+
+def test_what_is_stuck_in_a_pool_or_behind_an_old_lock_is_shown(folder, tmp_path):
+    pool = Folder(tmp_path / "pool")
+    pool.queue("61", f"Factor={AID},9941,70,71", "Cert=1,2,607,-1,5")
+    for name in ("worktodo.txt.lck", "results.txt.lck"):
+        (folder / name).touch()
+    os.utime(folder / "worktodo.txt.lck", (0, 0))
+    shown = gather(Config(folder.path, pool.path))
+    assert (shown["pool_lines"], [line["line"] for line in shown["cannot_run"]]) == (2, [2, 3])
+    assert ["worktodo.txt.lck has been locked" in notice for notice in shown["notices"]] == [True]
