@@ -11,7 +11,7 @@ from primeowl.primenet.protocol import Code, Reply, ServerError
 from primeowl.primenet.reservations import open_work_files, plan_return, queued
 from primeowl.queue.outbox import is_candidate
 from primeowl.queue.outlook import Outlook
-from primeowl.queue.worktodo import WorkFile, numbered
+from primeowl.queue.worktodo import WorkFile
 from primeowl.work.assignment import Assignment
 from primeowl.work.kinds import terms_of
 from primeowl.work.primenet import Params
@@ -28,7 +28,7 @@ class RefusedError(ServerError):
 class Intake:
     def __init__(self, link: Link, workers: int) -> None:
         self._link, self._config, self._workers = link, link.config, workers
-        self._queue = WorkFile(link.config.folder / numbered("worktodo", None), link.stop)
+        self._queue = WorkFile(link.config.folder / "worktodo.txt", link.stop)
 
     def ask(self, request: Params) -> Reply:
         reply = self._call(request)

@@ -57,8 +57,11 @@ def run_assignment(session: Session, work: Assignment, queue: WorkFile | None = 
 
 def _earlier(config: Config, work: Assignment) -> dict[Result, Path]:
     """The recorded results of its kind and exponent, with their files."""
-    found = reversed(list(recorded_results(config, work.exponent)))  # results.txt comes before results_sent.txt
-    return dict(reversed({result: path for _, result, path in found if result.assignment.kind == work.kind}.items()))
+    found: dict[Result, Path] = {}
+    for _, result, path in recorded_results(config, work.exponent):
+        if result.assignment.kind == work.kind:
+            found.setdefault(result, path)  # results.txt comes before results_sent.txt
+    return found
 
 
 def _as_assigned(session: Session, work: Assignment) -> Assignment:

@@ -108,6 +108,7 @@ class Life(RuleBasedStateMachine):
         self.backups = [b""]
         self.released = set()  # IDs that the server has forgotten
         self.away = set()
+        self.may_be_away = set()  # Hypothesis wants the choice of rules not to depend on how far a run got
         self.writes_left = math.inf
         self.squarings = 0
 
@@ -136,7 +137,7 @@ class Life(RuleBasedStateMachine):
     def change_a_flag(self, flag, choice):
         self.flags[flag], self.client = FLAGS[flag][choice % len(FLAGS[flag])], None
 
-    @precondition(lambda self: not self.away & {"work", "pool"})
+    @precondition(lambda self: not self.may_be_away & {"work", "pool"})
     @rule(
         work=WORK, has_id=st.booleans(), file=st.sampled_from(["worktodo.txt", "worktodo.add", "../pool/worktodo.txt"])
     )
@@ -148,18 +149,18 @@ class Life(RuleBasedStateMachine):
             self.lines[aid] = line_for(work, aid)
         self._append(self.ann / file, [line_for(work, aid)])
 
-    @precondition(lambda self: "work" not in self.away)
+    @precondition(lambda self: "work" not in self.may_be_away)
     @rule(edit=st.sampled_from(list(EDITS)))
     def edit_the_lines(self, edit):
         path = self.ann / "worktodo.txt"
         path.write_bytes(EDITS[edit](text_of(path)))
 
-    @precondition(lambda self: "work" not in self.away)
+    @precondition(lambda self: "work" not in self.may_be_away)
     @rule(age=st.integers(1, 6))
     def restore_old_lines(self, age):
         (self.ann / "worktodo.txt").write_bytes(self.backups[-min(age, len(self.backups))])
 
-    @precondition(lambda self: "work" not in self.away)
+    @precondition(lambda self: "work" not in self.may_be_away)
     @rule(exponent=st.sampled_from([431, 521]))
     def give_back(self, exponent):
         self._command(f"-unreserve {exponent}")
@@ -210,9 +211,10 @@ class Life(RuleBasedStateMachine):
                 self.away.add(place)
 
         self._keep_busy()
+        self.may_be_away.add(place)
         take() if step is None else self._command("", at_step(step, take))
 
-    @precondition(lambda self: self.away)
+    @precondition(lambda self: self.may_be_away)
     @rule()
     def bring_the_folders_back(self):
         for place in sorted(self.away):
@@ -223,7 +225,7 @@ class Life(RuleBasedStateMachine):
                 shutil.copytree(self.root / place, self.root / f"{place}.away", dirs_exist_ok=True)
                 shutil.rmtree(self.root / place)
             (self.root / f"{place}.away").rename(self.root / place)
-        self.away.clear()
+        self.away, self.may_be_away = set(), set()
 
     @rule(writes=st.integers(0, 25), then=st.sampled_from(["run", "talk"]), stays_full=st.booleans())
     def fill_the_disk(self, writes, then, stays_full):
@@ -321,6 +323,7 @@ class Life(RuleBasedStateMachine):
                 assert keys & ({aid, "0"} if aid in released else {aid or "0"}), f"not delivered: {result}"
         assert [item["state"] for item in shown["unsent_results"]] == ["rejected"] * lapsed_certs
         assert shown["proofs"] == []
+        assert not any("has got a result meanwhile" in text_of(log) for log in self.ann.path.glob("*.log")), "run twice"
         # No test has passed another's work off as its own.
         assert self.squarings >= sum(result.get("squarings") or result["exponent"] - 2 for result in written)
 

@@ -16,7 +16,7 @@ from primeowl.engine.select.settings import allowed_devices, check_options
 from primeowl.primenet.client import Client, submit
 from primeowl.queue.pool import Pool
 from primeowl.queue.worker import say_no_work_is_left
-from primeowl.queue.worktodo import WorkFile, numbered, workers_with_files
+from primeowl.queue.worktodo import WorkFile, workers_with_files
 from primeowl.system.locks import guarded
 from primeowl.system.stop import Stop
 
@@ -39,7 +39,7 @@ def run_unattended(
     if online and config.days and not (best and best[0].target.is_gpu) and "cofactor" not in config.work_type:
         log.warning("Without a GPU such a test takes months or more. -worktype cofactor asks for shorter ones.")
     posts = assign_posts(config, devices, waits=online and config.days > 0)
-    queue = WorkFile(config.folder / numbered("worktodo", None), stop)
+    queue = WorkFile(config.folder / "worktodo.txt", stop)
     busy = f"another primeowl is running the workers of {config.folder.absolute()}"
     with guarded(config.folder / "supervisor", stop, busy), ExitStack() as stack:
         if config.pool:  # a run without workers may have died while it took a line

@@ -16,7 +16,7 @@ from primeowl.transform.target import Path
 
 log = logging.getLogger(__name__)
 
-_REGISTERS = 8  # the most that a task holds at once
+_REGISTERS = 8  # the most that a test holds at once
 _MIB = 1 << 20
 
 
