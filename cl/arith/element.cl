@@ -67,47 +67,16 @@ FN void butterfly(Elem *a, Elem *b, int k, int order, constant Turn *turns, bool
     PARTS(TURNED, butterfly)
 }
 
-#if LANES == 1
-// A spare bit in each aligned 16 bytes of a reduced value, for a persistent kernel. It is 0 unless this sets it.
-FN Elem stamped(Elem a, bool wanted) { return (Elem){PARTS(FLAGGED, stamped)}; }
-FN Elem unstamped(Elem a) { return (Elem){PARTS(UNARY, unstamped)}; }
-#define ALL(function, part) &&part##_##function(a.part, wanted)
-FN bool has_stamp(Elem a, bool wanted) { return true PARTS(ALL, has_stamp); }
+// A part also has a spare bit, for which it supplies the three functions at the top of persistent/phase.cl.
 
-typedef union { Elem elem; ulong longs[ELEMENT_BYTES / 8]; } ElemBits;
-
-FN ulong long_at(Elem a, int i) { return ((ElemBits){a}).longs[i]; }
-
-FN Elem with_long(Elem a, int i, ulong value) {
-    ElemBits bits = {a};
-    bits.longs[i] = value;
-    return bits.elem;
-}
-
-// A third long has its own plane of the buffer, which keeps the accesses aligned.
-FN Elem load(global const Elem *data, size_t index) {
-    ulong2 first = stream_in16((global const ulong2 *)data + index);
-    Elem a = with_long(with_long(one(), 0, first.x), 1, first.y);
-    return ELEMENT_BYTES == 16 ? a : with_long(a, 2, stream_in8((global const ulong *)data + 2 * PLANE + index));
-}
-
-FN void store(global Elem *data, size_t index, Elem a, bool pinned) {
-    stream_out16((global ulong2 *)data + index, (ulong2)(long_at(a, 0), long_at(a, 1)), pinned);
-    if (ELEMENT_BYTES > 16) stream_out8((global ulong *)data + 2 * PLANE + index, long_at(a, 2));
-}
-#else
-FN Elem load(global const Elem *data, size_t index) { return data[index]; }
-FN void store(global Elem *data, size_t index, Elem a, bool pinned) { data[index] = a; }
-#endif
-
-// A join turns the transform's outputs into words, and words into its inputs. A word's weight is its Row's times its
-// Column's, halved where their fractions add up to a whole. The join supplies:
+// A join turns the transform's outputs into words, and words into its inputs. A word's weight is its row's times its
+// column's, halved where their fractions add up to a whole. The join supplies:
 //
 //   Word, RunningCarry, Error    a digit; the carry into the next; the worst round-off, which orders like a uint
-//   Row, Column                  with `fraction` in the first, and `room` and `bits` in the second
+//   RowWeights, ColumnWeights    with `fraction` in the first, and `room` and `bits` in the second
 //   WATCH_IS_CHEAP               whether to watch the round-off always, and spare a second copy of the code
-//   joined()                     the Row of two distances together
-//   with_row_weight()            any of a Row's weight that goes with the twiddles; also factor_with_row_weight()
+//   joined()                     the RowWeights of two distances together
+//   with_row_weight()            any of a row's weight that goes with the twiddles; also factor_with_row_weight()
 //   carry_word()                 unweights an output, and takes it through the carry chain
 //   absorb()                     adds a carry to two words
 //   weigh(), weigh_butterfly()   a word to a reduced input; the same, fused with a DFT's first sum and difference

@@ -1,11 +1,14 @@
-"""Join a plan's constants and the files of cl/ into one program."""
+"""Join a plan's constants and the files of cl/ into programs. cl/README.md describes every constant."""
 
 import functools
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
+from primeowl.transform import memory, persistent
+from primeowl.transform.layout import PARTITION_BIT
 from primeowl.transform.packed import CHUNK
-from primeowl.transform.plan import ERROR_SLOTS, FULL_GROUP, PLAIN_GROUP, Plan
+from primeowl.transform.plan import PLAIN_GROUP, Plan
 from primeowl.transform.tile import Tile
 from primeowl.transform.twiddles import ABSENT, StageTwiddles, TwiddleLayout
 
@@ -14,27 +17,47 @@ CL_DIR = _PACKAGE / "cl" if (_PACKAGE / "cl").is_dir() else _PACKAGE.parent / "c
 
 Constants = Mapping[str, int | str]
 
+_SQUARE_KERNELS = {"square_pass": "SQUARE", "prepare_pass": "PREPARE", "multiply_pass": "MULTIPLY"}
+_STAGE_NAMES = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
 
-def program_source(plan: Plan) -> str:
+
+class Program(NamedTuple):
+    text: str
+    options: list[str]
+
+
+def programs(plan: Plan) -> list[Program]:
+    """A register limit holds for a whole program. If the square pass has its own, its kernels are a second one."""
+    if plan.carry.registers == plan.square.registers:
+        return [Program(program_source(plan), build_options(plan))]
+    return [Program(program_source(plan, tile), build_options(plan, tile)) for tile in (plan.carry, plan.square)]
+
+
+def program_source(plan: Plan, tile: Tile | None = None) -> str:
+    """With all the kernels, or only those of `tile`."""
     twiddles = TwiddleLayout(plan)
-    parts = [_defined(_plan_constants(plan, twiddles)), *map(_file, ["base.cl", "vendor.cl", "layout.cl"])]
+    parts = [_defined(_plan_constants(plan, twiddles)), _file("base/prelude.cl"), _file("base/vendor.cl")]
+    if plan.layout.partitioned:
+        parts += [_defined({"PARTITION_BIT": f"{PARTITION_BIT}u"}), _file("persistent/layout.cl")]
+    else:
+        parts.append(_file("base/layout.cl"))
+    if persistent.swaps_warps(plan):
+        parts += [_defined({"FULL_GROUP": persistent.FULL_GROUP}), _file("persistent/warp_order.cl")]
     parts += _arithmetic(plan)
     radices = {*plan.carry.radices, *plan.square.radices, plan.middle}
     parts += [_dft(plan, radix) for radix in sorted({part for radix in radices for part in _parts_of(radix)})]
-    parts += map(_file, ["handover.cl", "tile.cl"])
-    parts += _stages(plan, "square", plan.square, twiddles.square)
+    parts += map(_file, ["fft/memory.cl", "fft/tile.cl"])
+    parts += [*_stages(plan, "square", plan.square, twiddles.square), _file("square/tile.cl")]
     parts += _stages(plan, "carry", plan.carry, twiddles.carry)
-    if plan.middle > 1:
-        parts += _stages(plan, "middle", Tile((plan.middle,), 1, 1), [StageTwiddles(0, ABSENT, plan.middle)])
-        parts.append(_file("middle_pass.cl"))
-    parts += map(_file, ["square_tile.cl", "square_walk.cl"])
-    parts += [_porters(plan, "square", plan.square), _file("square_pass.cl")]
-    parts += map(_file, ["runs.cl", "carries.cl", "carry_tile.cl", "carry_walk.cl"])
-    parts += [_porters(plan, "carry", plan.carry), *map(_file, ["carry_pass.cl", "words.cl", "sum64.cl"])]
-    if plan.halves:
-        parts.append(_file("halves.cl"))
-    if plan.resident:
-        parts.append(_file("resident.cl"))
+    parts += map(_file, ["carry/runs.cl", "carry/carries.cl", "carry/tile.cl", "carry/walk.cl"])
+    if plan.schedule.persistent_groups or plan.carry.producers or plan.square.producers:
+        parts += _persistent_layer(plan)
+    if tile is not plan.carry:
+        unused = "square_pass" if plan.schedule.persistent_groups else None
+        kernels = ({"NAME": name, "MODE": mode} for name, mode in _SQUARE_KERNELS.items() if name != unused)
+        parts += (_instance(["square/kernel.cl"], constants) for constants in kernels)
+    if tile is not plan.square:
+        parts += _other_kernels(plan)
     return "".join(parts)
 
 
@@ -65,61 +88,63 @@ def _instance(templates: list[str], constants: Constants) -> str:
     return "".join([_defined(constants), *map(_file, templates), *undefined])
 
 
+def _slice_bytes(plan: Plan) -> int:
+    return max(size for size in (16, 8, 4) if plan.traits.element_bytes // plan.schedule.portions % size == 0)
+
+
 def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
-    turn_bytes = plan.traits.element_bytes // plan.turns
-    slice_bytes = max(size for size in (16, 8, 4) if turn_bytes % size == 0)
+    transform, layout, schedule = plan.transform, plan.layout, plan.schedule
     constants: dict[str, int | str] = {
         "NVIDIA": plan.nvidia,
         "AMD": plan.architecture.startswith("gfx"),
-        "ROWS": plan.rows,
-        "COLUMNS": plan.columns,
-        "WORD_SHIFT": plan.word_shift,
-        "PLANE": plan.elements,
-        "ROW_BLOCK": plan.row_block,
-        "COLUMN_BLOCK": plan.column_block,
-        "BAND_PITCH": plan.band_pitch,
-        "HALVES": plan.halves,
-        "HALF_BIT": f"{plan.half_bit}u",
-        "LANES": plan.lanes,
-        "CARRY_LINES": plan.carry.lines,
-        "WALK": plan.walk,
         "WAITS": plan.waits,
-        "RESIDENT": plan.resident,
-        "SWAPS_WARPS": plan.swaps_warps,
-        "AWAITED_QUARTERS": plan.awaited_quarters,
+        "EVICTS_FIRST": persistent.pinned_outputs(plan) > 0,
+        "CHAINS_ITERATIONS": bool(plan.nvidia and plan.carry.producers),
+        "ROWS": transform.rows,
+        "COLUMNS": transform.columns,
+        "WORD_SHIFT": transform.word_shift,
+        "CONJUGATE_INVERTS": transform.conjugate_inverts,
+        "ELEMENT_BYTES": plan.traits.element_bytes,
+        "WORD_TYPE": "int" if plan.join.word_bytes == 4 else "long",
+        "CARRY_TYPE": "int" if plan.narrow_carries else "long",
+        "NARROW_CARRIES": plan.narrow_carries,
+        "LANES": layout.lanes,
+        "ROW_BLOCK": layout.row_block,
+        "COLUMN_BLOCK": layout.column_block,
+        "BAND_PITCH": layout.band_pitch(transform),
+        "PLANE": layout.elements(transform),
+        "CARRY_LINES": plan.carry.lines,
+        "CARRY_WALK": schedule.carry_walk,
         "SQUARE_TILES": plan.square_tiles,
-        "SQUARE_GROUPS": plan.square_groups,
-        "SQUARE_WALK": plan.square_walk,
-        "SQUARE_TABLES": plan.square_tables,
-        "NEAR_ASIDE": plan.near_aside,
-        "EARLY_WEIGHTS": plan.has_spare_registers(plan.carry),
-        "PINS": plan.pins,
-        "NEAR_TABLES": plan.near_tables,
+        "LOCAL_TABLES": schedule.local_tables,
+        "PORTIONS": schedule.portions,
+        "SLICE_BYTES": _slice_bytes(plan),
         "SQUARE_LAST_ROOTS": f"ROOTS{plan.square.radices[-1]}",
         "CARRY_ROOTS": twiddles.carry_start,
         "SQUARE_ROOTS": twiddles.square_start,
         "MIDDLE_ROOTS": twiddles.middle_start,
-        "CONJUGATE_INVERTS": plan.conjugate_inverts,
-        "ELEMENT_BYTES": plan.traits.element_bytes,
-        "TURNS": plan.turns,
-        "SLICE_BYTES": slice_bytes,
-        "WORD_TYPE": "int" if plan.word_bytes == 4 else "long",
-        "CARRY_TYPE": "int" if plan.narrow_carries else "long",
-        "NARROW_CARRIES": plan.narrow_carries,
-        "FULL_GROUP": FULL_GROUP,
         "PLAIN_GROUP": PLAIN_GROUP,
-        "ERROR_SLOTS": ERROR_SLOTS,
+        "ERROR_BINS": memory.ERROR_BINS,
         "CHUNK": CHUNK,
     }
     for name, tile, own in (("CARRY", plan.carry, twiddles.carry_own), ("SQUARE", plan.square, twiddles.square_own)):
         constants[f"{name}_OWN"] = own
-        constants[f"{name}_NEAR"] = max(1, own * plan.near_tables * (1 if plan.conjugate_inverts else 2))
+        constants[f"{name}_COPIES"] = max(1, own * schedule.local_tables * (1 if transform.conjugate_inverts else 2))
         constants[f"{name}_GROUP"] = tile.group
-        constants[f"{name}_HELD"] = tile.positions if plan.lanes > 1 else tile.held
-        constants[f"{name}_PORTERS"] = tile.porters > 0
-        constants[f"{name}_SHELF"] = 1 if plan.lanes > 1 else plan.shelf_bytes(tile) // slice_bytes
-        constants[f"{name}_ROOM"] = 1 if plan.lanes > 1 else plan.room_bytes(tile) // slice_bytes
+        constants[f"{name}_VALUES"] = tile.positions if layout.lanes > 1 else tile.held
+        constants[f"{name}_BUFFER"] = 1 if layout.lanes > 1 else memory.buffer_bytes(plan, tile) // _slice_bytes(plan)
     return constants
+
+
+def _other_kernels(plan: Plan) -> Iterator[str]:
+    yield from map(_file, ["carry/kernels.cl", "io/words.cl", "io/sum64.cl"])
+    if plan.middle > 1:
+        yield from _stages(plan, "middle", Tile((plan.middle,), 1, 1), [StageTwiddles(0, ABSENT, plan.middle)])
+        yield _file("square/middle.cl")
+    if plan.layout.partitioned:
+        yield _file("persistent/partitions.cl")
+    if plan.schedule.persistent_groups:
+        yield _file("persistent/kernel.cl")
 
 
 def _arithmetic(plan: Plan) -> Iterator[str]:
@@ -130,17 +155,43 @@ def _arithmetic(plan: Plan) -> Iterator[str]:
     yield from map(_file, ["arith/element.cl", *(f"arith/joins/{header}" for header in join.headers)])
 
 
-def _porters(plan: Plan, name: str, tile: Tile) -> str:
-    constants: Constants = {
-        "PASS(name)": f"{name}_##name",
-        **{kind: name.title() + kind for kind in ("Job", "Space", "Walk")},
-        "BARRIER": 1 if tile is plan.square else 2,
-        "FIRST_PORTER": tile.group if plan.porters(tile) else 0,
-        "PORTERS": plan.porters(tile) or tile.group,
-        "ITEMS": plan.items(tile),
-        "SHELF_SLICES": f"{name.upper()}_SHELF",
-    }
-    return _instance(["porters.cl"], constants) if tile.porters else ""
+def _persistent_layer(plan: Plan) -> Iterator[str]:
+    yield _defined(
+        {
+            "PERSISTENT_GROUPS": plan.schedule.persistent_groups,
+            "AWAITED_QUARTERS": persistent.awaited_quarters(plan),
+            "SQUARE_GROUPS": persistent.square_groups(plan),
+            "SQUARE_WALK": persistent.square_steps(plan),
+            "SQUARE_TABLES": persistent.square_tables(plan),
+            "STASHES": plan.schedule.stashes,
+            "PINNED_OUTPUTS": persistent.pinned_outputs(plan),
+            "PARTITIONED": plan.layout.partitioned,
+        }
+    )
+    yield _file("persistent/vendor.cl")
+    passes = {"square": plan.square, "carry": plan.carry}
+    for name, tile in passes.items():
+        room = memory.room_bytes(plan, tile) // _slice_bytes(plan)
+        yield _defined({f"{name.upper()}_PRODUCERS": tile.producers > 0, f"{name.upper()}_ROOM": room})
+    yield _file("persistent/phase.cl")
+    for barrier, (name, tile) in enumerate(passes.items(), 1):
+        walk, apart = f"persistent/{name}_walk.cl", plan.items(tile) - tile.group
+        constants: Constants = {
+            "PASS(name)": f"{name}_##name",
+            "Args": f"{name.title()}Args",
+            "Walk": f"{name.title()}Walk",
+            "BARRIER": barrier,
+            "CONSUMERS": tile.group,
+            "FIRST_PRODUCER": tile.group if apart else 0,
+            "PRODUCERS": apart or tile.group,
+            "ITEMS": plan.items(tile),
+            "BUFFER": f"{name.upper()}_BUFFER",
+            "SKEW": memory.skew(plan, tile),
+        }
+        files = ["persistent/consumers.cl", walk, "persistent/producers.cl"]
+        yield _instance(files, constants) if tile.producers else _file(walk)
+    if not plan.carry.producers and plan.schedule.persistent_groups:
+        yield _file("persistent/unspecialised.cl")
 
 
 def _coprime_factors(radix: int) -> tuple[int, int] | None:
@@ -172,20 +223,20 @@ def _dft(plan: Plan, radix: int) -> str:
     else:
         kind, tables = "even", table("Turn", "ROOTS", (part.turn_literals(radix) for part in parts))
         constants["HALF"] = radix // 2
-    return tables + _instance([f"dft/{kind}.cl", "dft/whole.cl"], constants)
+    return tables + _instance([f"fft/dft/{kind}.cl", "fft/dft/whole.cl"], constants)
 
 
 def _stages(plan: Plan, name: str, tile: Tile, twiddles: list[StageTwiddles]) -> Iterator[str]:
     """From the last stage to the first, since each calls the next."""
 
     def stage_name(stage: int) -> str:
-        label = "" if tile.last == 0 else {0: "first_", tile.last: "last_"}.get(stage, f"{stage}_")
+        label = "" if tile.last == 0 else "last_" if stage >= tile.last else f"{_STAGE_NAMES[stage]}_"
         return f"{name}_{label}##name"
 
     for stage, found in reversed(list(enumerate(twiddles))):
         untwiddled = found.shared_at == found.own_at == ABSENT
         yield _instance(
-            ["stage.cl", "exchange.cl"],
+            ["fft/stage.cl", "fft/exchange.cl"],
             {
                 "STAGE(name)": stage_name(stage),
                 "NEXT(name)": stage_name(stage + 1),
@@ -198,9 +249,9 @@ def _stages(plan: Plan, name: str, tile: Tile, twiddles: list[StageTwiddles]) ->
                 "SPAN": tile.stride(stage) * tile.lines,
                 "BLOCK": tile.block,
                 "GAP": tile.gap,
-                "POSITIONS": plan.shelf_positions(tile),
+                "POSITIONS": memory.buffer_positions(plan, tile),
                 "GROUP": tile.group,
-                "PADDED": plan.is_padded(tile) and stage > 0,
+                "PADDED": memory.is_padded(plan, tile) and stage > 0,
                 "UNITS": tile.units(stage),
                 "ROUNDS": tile.rounds(stage),
                 "PREFIXES": tile.prefixes(stage),
@@ -211,10 +262,10 @@ def _stages(plan: Plan, name: str, tile: Tile, twiddles: list[StageTwiddles]) ->
                 "FIRST_TWIDDLED": tile.radices[stage] if untwiddled else found.divisor == 1,
                 "KEEPS": name == "square" and stage == tile.last,
                 "WEIGHS": name == "carry" and stage == tile.last,
-                "HOLDS": stage == tile.last and name != "middle" and plan.has_spare_registers(tile),
+                "PRELOADS": stage == tile.last and name != "middle" and memory.has_spare_registers(plan, tile),
                 "INVERSE_INWARD": name == "carry",
-                "FOLDED": name == "carry" and plan.fold_rows and stage == 0,
-                "SKEW": plan.skew if name == "carry" and stage < 2 else 0,
+                "FOLDED": name == "carry" and plan.layout.fold_rows and stage == 0,
+                "SKEW": memory.skew(plan, tile) if stage < 2 else 0,
                 "WITHIN_WARP": stage < tile.last and tile.within_warp(stage),
             },
         )

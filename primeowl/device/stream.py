@@ -55,9 +55,7 @@ class Stream:
         self._context = cl.Context([device.handle])
         self.queue = cl.CommandQueue(self._context)
         self._plan = plan
-        # A register limit holds for a whole program, so passes that differ in it get one each.
-        text, options = source.program_source(plan), {self._options_of(tile) for tile in (plan.carry, plan.square)}
-        self._programs = {chosen: build(self._context, device, text, chosen) for chosen in options}
+        self._programs = [build(self._context, device, *program) for program in source.programs(plan)]
         # A CPU can take seconds over a launch, and the watchdog times each wait.
         self._batch_limit = (
             _BATCH_LAUNCHES if device.target.is_gpu else max(1, min(_BATCH_LAUNCHES, 2**24 // plan.words))
@@ -71,11 +69,8 @@ class Stream:
         self._partial_sums = np.empty(groups * PLAIN_GROUP, np.uint64)
         self._sums = self.allocate(self._partial_sums.nbytes)
 
-    def _options_of(self, tile: Tile | None) -> tuple[str, ...]:
-        return tuple(source.build_options(self._plan, tile))
-
     def program_of(self, tile: Tile | None) -> cl.Program:
-        return self._programs[self._options_of(tile)]
+        return self._programs[-1 if tile is self._plan.square else 0]
 
     def allocate(self, size: int) -> Buffer:
         return cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size)
@@ -85,7 +80,7 @@ class Stream:
         return cl.Buffer(self._context, flags, hostbuf=np.ascontiguousarray(values))
 
     def uniform_table(self, values: NDArray[Any]) -> Buffer | bytes:
-        """For a UNIFORM_PARAMETER of cl/vendor.cl."""
+        """For a UNIFORM_PARAMETER of cl/base/vendor.cl."""
         return values.tobytes() if self._plan.nvidia else self.table(values)
 
     def write(self, buffer: Buffer, values: NDArray[Any]) -> None:

@@ -1,4 +1,4 @@
-"""Moves a number between the host and the buffer that cl/words.cl packs and unpacks."""
+"""Moves a number between the host and the buffer that cl/io/words.cl packs and unpacks."""
 
 import itertools
 

@@ -19,19 +19,20 @@ from primeowl.device.discover import Device
 from primeowl.device.stream import Buffer, DriverError, Launch, Stream
 from primeowl.device.transfer import Transfer
 from primeowl.engine.api import EngineInfo, Reg
-from primeowl.transform import layout, weights
-from primeowl.transform.plan import ERROR_SLOTS, PLAIN_GROUP, Plan
+from primeowl.transform import indices, memory, persistent, weights
+from primeowl.transform.memory import ERROR_BINS
+from primeowl.transform.plan import PLAIN_GROUP, Plan
 from primeowl.transform.twiddles import TwiddleLayout
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
-_CARRY_PARAMETERS = 8  # of cl/carry_pass.cl; a kernel's own follow them
+_CARRY_PARAMETERS = 8  # of cl/carry/kernels.cl; a kernel's own follow them
 _NO_TARGET = np.array([2**32 - 1, 0], np.uint32)
 _LUCAS_BATCH = 4096
-_RESIDENT_WORDS = 2**29  # of work in a resident launch: some milliseconds, well within a desktop driver's limit
-_PORTERS_WORDS = 2**31  # only cards with fast FP64 have them
-_RESIDENT_STEPS = 1000
+_PERSISTENT_WORDS = 2**29  # of work in a launch of the persistent kernel: far within a desktop driver's limit
+_PRODUCERS_WORDS = 2**31  # only cards with fast FP64 have them
+_PERSISTENT_STEPS = 1000
 
 
 def _driver_errors(
@@ -57,7 +58,7 @@ class OpenCLEngine:
         self._freed: list[Buffer] = []  # used again, since a launch may keep one alive
         self._names = naturals()
         self._prepared: Reg | None = None  # whose spectrum is at hand
-        self._resident_steps = 0
+        self._persistent_steps = 0
         self._sorted_tiles: dict[Buffer, Buffer] = {}
         self._open(device)
 
@@ -67,27 +68,28 @@ class OpenCLEngine:
         self._stream = stream = Stream(device, plan)
         twiddles = TwiddleLayout(plan)
         roots_in = stream.table(twiddles.table(outward=False))
-        roots_out = roots_in if plan.conjugate_inverts else stream.table(twiddles.table(outward=True))
+        roots_out = roots_in if plan.transform.conjugate_inverts else stream.table(twiddles.table(outward=True))
         rows = stream.table(weights.row_table(plan, exponent))
         product_columns, register_columns = (
             stream.uniform_table(weights.column_table(plan, exponent, of_product=which)) for which in (True, False)
         )
         self._tiles, places = (
-            stream.table(indices(plan).astype(np.uint32)) for indices in (layout.tile_rows, layout.places)
+            stream.table(table(plan).astype(np.uint32)) for table in (indices.tile_rows, indices.places)
         )
 
-        run_count = plan.words // (2 * plan.carry.lines)
-        empty = np.iinfo(f"i{plan.carry_bytes}").min
-        mailboxes = stream.table(np.full(plan.mailboxes, empty, f"i{plan.carry_bytes}"))
-        words, carries = stream.allocate(plan.words * plan.word_bytes), stream.allocate(run_count * plan.carry_bytes)
+        run_count, carry_bytes = plan.words // (2 * plan.carry.lines), memory.carry_bytes(plan)
+        empty = np.iinfo(f"i{carry_bytes}").min
+        mailboxes = stream.table(np.full(memory.mailboxes(plan), empty, f"i{carry_bytes}"))
+        words, carries = stream.allocate(plan.words * plan.join.word_bytes), stream.allocate(run_count * carry_bytes)
         self._spectrum = stream.allocate(plan.register_bytes)
         self._transfer = Transfer(stream, exponent)
-        self._worst_errors = stream.table(np.zeros(ERROR_SLOTS, np.uint32))
-        self._counts = stream.table(np.zeros(5, np.uint32))  # of cl/resident.cl
-        self._targets = stream.allocate(8 * _RESIDENT_STEPS)
+        self._worst_errors = stream.table(np.zeros(ERROR_BINS, np.uint32))
+        self._counts = stream.table(np.zeros(5, np.uint32))  # of cl/persistent/kernel.cl
+        self._targets = stream.allocate(8 * _PERSISTENT_STEPS)
 
         def square_kernel(name: str) -> Launch:
-            launch = Launch(stream, name, plan.square_groups, plan.items(plan.square), plan.square)
+            groups = persistent.square_groups(plan) if plan.square.producers else plan.square_tiles
+            launch = Launch(stream, name, groups, plan.items(plan.square), plan.square)
             return launch.set(roots_in, roots_out, self._tiles, self._spectrum, start=1)
 
         def carry_kernel(
@@ -114,16 +116,20 @@ class OpenCLEngine:
         self._after = [self._carry]
         if plan.middle > 1:
             self._factor = stream.allocate(plan.register_bytes)
-            items = plan.rows * plan.square.length
+            items = plan.transform.rows * plan.square.length
             self._before.append(plain_kernel("middle_in", items, roots_in, start=1))
             self._after.insert(0, plain_kernel("middle_out", items, roots_out, start=1))
         if not plan.waits:
             self._after.append(
-                carry_kernel("from_words", plan.carry_groups, group, product_columns, mailboxes, plan.walk)
+                carry_kernel(
+                    "from_words", plan.carry_groups, group, product_columns, mailboxes, plan.schedule.carry_walk
+                )
             )
-        if plan.resident:
-            items, own = plan.resident_items, (self._tiles, self._counts, self._targets)
-            self._square_many = carry_kernel("square_many", plan.resident, items, product_columns, mailboxes, *own)
+        if plan.schedule.persistent_groups:
+            items, own = persistent.items(plan), (self._tiles, self._counts, self._targets)
+            self._square_many = carry_kernel(
+                "square_many", plan.schedule.persistent_groups, items, product_columns, mailboxes, *own
+            )
         else:
             self._square = square_kernel("square_pass")
 
@@ -160,8 +166,8 @@ class OpenCLEngine:
 
     @_driver_errors
     def square(self, reg: Reg, count: int = 1) -> None:
-        if self.plan.resident:
-            self._square_resident(reg, count, None)
+        if self.plan.schedule.persistent_groups:
+            self._square_persistent(reg, count, None)
             return
         launches = self._bind(self._square, reg)
         for step in range(count):
@@ -178,9 +184,9 @@ class OpenCLEngine:
             for _ in range(min(_LUCAS_BATCH, count - done)):
                 shift = 2 * shift % self.exponent
                 bits.append((shift + 1) % self.exponent)
-            targets = layout.bit_targets(self.plan, self.exponent, np.array(bits)).astype(np.uint32)
-            if self.plan.resident:
-                self._square_resident(reg, len(targets), targets)
+            targets = indices.bit_targets(self.plan, self.exponent, np.array(bits)).astype(np.uint32)
+            if self.plan.schedule.persistent_groups:
+                self._square_persistent(reg, len(targets), targets)
                 continue
             launches = self._bind(self._square, reg)
             self._carry.set(1, start=_CARRY_PARAMETERS)
@@ -208,8 +214,8 @@ class OpenCLEngine:
 
     @_driver_errors
     def roundoff(self) -> float:
-        worst = self._stream.read(self._worst_errors, np.empty(ERROR_SLOTS // 2, np.uint64)).view(np.uint32).max()
-        self._stream.write(self._worst_errors, np.zeros(ERROR_SLOTS, np.uint32))
+        worst = self._stream.read(self._worst_errors, np.empty(ERROR_BINS // 2, np.uint64)).view(np.uint32).max()
+        self._stream.write(self._worst_errors, np.zeros(ERROR_BINS, np.uint32))
         return self.plan.join.roundoff(int(worst))
 
     @_driver_errors
@@ -237,28 +243,28 @@ class OpenCLEngine:
         data = self._written(reg)
         return [launch.set(data) for launch in (*self._before, product, *self._after)]
 
-    def _tiles_by_half(self, data: Buffer) -> Buffer:
-        """The table of tiles in the order that suits this register's place in memory; see cl/halves.cl."""
+    def _tiles_by_partition(self, data: Buffer) -> Buffer:
+        """The tiles in the order that suits this register's place in memory; see cl/persistent/partitions.cl."""
         if data not in self._sorted_tiles:
             plan, stream = self.plan, self._stream
-            halves = np.empty(plan.square_tiles, np.uint64)
-            found = stream.allocate(halves.nbytes)
-            Launch(stream, "find_halves", 1, 1).set(data, self._tiles, found)()
-            order = layout.tiles_by_half(plan, stream.read(found, halves).view(np.int64))
-            self._sorted_tiles[data] = stream.table(layout.tile_rows(plan)[order].astype(np.uint32))
+            partitions = np.empty(plan.square_tiles, np.uint64)
+            found = stream.allocate(partitions.nbytes)
+            Launch(stream, "find_partitions", 1, 1).set(data, self._tiles, found)()
+            order = indices.tiles_by_partition(plan, stream.read(found, partitions).view(np.int64))
+            self._sorted_tiles[data] = stream.table(indices.tile_rows(plan)[order].astype(np.uint32))
         return self._sorted_tiles[data]
 
-    def _square_resident(self, reg: Reg, count: int, targets: NDArray[np.uint32] | None) -> None:
-        words = _PORTERS_WORDS if self.plan.carry.porters else _RESIDENT_WORDS
-        limit = max(1, min(_RESIDENT_STEPS, words // self.plan.words))
+    def _square_persistent(self, reg: Reg, count: int, targets: NDArray[np.uint32] | None) -> None:
+        words = _PRODUCERS_WORDS if self.plan.carry.producers else _PERSISTENT_WORDS
+        limit = max(1, min(_PERSISTENT_STEPS, words // self.plan.words))
         data = self._written(reg)
         self._square_many.set(data)
-        if self.plan.halves:
-            self._square_many.set(self._tiles_by_half(data), start=_CARRY_PARAMETERS)
+        if self.plan.layout.partitioned:
+            self._square_many.set(self._tiles_by_partition(data), start=_CARRY_PARAMETERS)
         for done in range(0, count, limit):
             steps = min(limit, count - done)
             if targets is not None:
                 self._stream.write(self._targets, targets[done : done + steps])
-            self._square_many.set(int(targets is not None), self._resident_steps, steps, start=_CARRY_PARAMETERS + 3)
+            self._square_many.set(int(targets is not None), self._persistent_steps, steps, start=_CARRY_PARAMETERS + 3)
             self._square_many(weight=2 * steps)
-            self._resident_steps = (self._resident_steps + steps) % 2**32
+            self._persistent_steps = (self._persistent_steps + steps) % 2**32

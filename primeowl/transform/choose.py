@@ -7,7 +7,7 @@ from primeowl.core.errors import SettingError
 from primeowl.transform import cpu_shapes, gpu_shapes
 from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.plan import Plan, size_name
-from primeowl.transform.target import Path, Target
+from primeowl.transform.target import CodePath, Target
 
 _FEW, _MANY = 4, 12  # plans of one size
 _NEXT_SIZE_SLACK = 1.15  # a slightly larger size with simpler factors can be the faster one
@@ -27,8 +27,8 @@ class UnsuitableSizeError(SettingError):
 def estimate(plan: Plan, target: Target) -> float:
     """Rough microseconds a squaring, for comparing the arithmetics on one device."""
     slowness = _SLOW_FP64_COST if plan.traits.uses_fp64 and target.has_slow_fp64 else 1
-    slowness *= 2 if plan.path is Path.CONSERVATIVE else 1
-    return plan.words / 2**20 * plan.traits.cost * slowness * (1 + plan.odd_part * _ODD_FACTOR_COST)
+    slowness *= 2 if plan.path is CodePath.CONSERVATIVE else 1
+    return plan.words / 2**20 * plan.traits.cost * slowness * (1 + plan.transform.odd_part * _ODD_FACTOR_COST)
 
 
 def candidates(
@@ -36,7 +36,7 @@ def candidates(
     exponent: int,
     *,
     arithmetic: str,
-    path: Path,
+    path: CodePath,
     careful: bool = False,
     min_words: int = 0,
     fft: str | None = None,
@@ -44,7 +44,9 @@ def candidates(
 ) -> list[Plan]:
     """Likeliest fastest first; none where the kernels do not apply. `fft` yields to a larger `min_words`."""
     traits = ARITHMETICS[arithmetic]
-    if (traits.uses_fp64 and not target.has_fp64) or (path is Path.VENDOR and not gpu_shapes.has_vendor_path(target)):
+    if (traits.uses_fp64 and not target.has_fp64) or (
+        path is CodePath.VENDOR and not gpu_shapes.has_vendor_path(target)
+    ):
         return []
 
     def holds(words: int) -> bool:
@@ -72,9 +74,9 @@ def candidates(
         plans = plans_of(words)
         if not found:
             found += plans[: _MANY if wide else _FEW]
-        elif wide or (plans and plans[0].odd_part < found[0].odd_part):
+        elif wide or (plans and plans[0].transform.odd_part < found[0].transform.odd_part):
             found += plans[: _FEW if wide else 1]
-    return found if path is not Path.CONSERVATIVE else found[:1]
+    return found if path is not CodePath.CONSERVATIVE else found[:1]
 
 
 def requested_words(fft: str) -> int:

@@ -4,16 +4,17 @@ import math
 from dataclasses import replace
 
 from primeowl.transform.arithmetic import ARITHMETICS
-from primeowl.transform.plan import Plan
-from primeowl.transform.target import Path, Target
+from primeowl.transform.layout import Layout
+from primeowl.transform.plan import Plan, Schedule
+from primeowl.transform.target import CodePath, Target
 from primeowl.transform.tile import Tile
 
 _GROUPS_A_CORE = 4
 
 
-def applies(target: Target, arithmetic: str, path: Path) -> bool:
+def applies(target: Target, arithmetic: str, path: CodePath) -> bool:
     has_vectors = not target.is_gpu and target.vector_doubles >= 2
-    return has_vectors and ARITHMETICS[arithmetic].uses_fp64 and path is Path.PORTABLE
+    return has_vectors and ARITHMETICS[arithmetic].uses_fp64 and path is CodePath.PORTABLE
 
 
 def plans(target: Target, words: int) -> list[Plan]:
@@ -25,7 +26,7 @@ def plans(target: Target, words: int) -> list[Plan]:
             for lines in (2, 1):
                 carry = Tile((*_radices(rows // 4), 4), lines, 1)
                 square = Tile((lanes, *_radices((1 << row_bits) // lanes // 4), 4), 2, 1)
-                plan = Plan("fp64", Path.PORTABLE, carry, square, lanes=lanes, row_block=4, column_block=lines)
+                plan = Plan("fp64", CodePath.PORTABLE, carry, square, layout=Layout(4, lines, lanes))
                 found.append(_with_walk(plan, target))
     return sorted(found, key=_cost)
 
@@ -40,10 +41,10 @@ def _radices(length: int) -> list[int]:
 
 def _with_walk(plan: Plan, target: Target) -> Plan:
     groups = 1 << (_GROUPS_A_CORE * target.compute_units - 1).bit_length()
-    return replace(plan, walk=max(plan.carry_tiles // groups, 1))
+    return replace(plan, schedule=Schedule(carry_walk=max(plan.carry_tiles // groups, 1)))
 
 
 def _cost(plan: Plan) -> float:
     """Fewer sweeps over a tile, lines of like length, and one column, whose tile fits the cache beside the next."""
     stages = len(plan.carry.radices) + len(plan.square.radices)
-    return stages + abs(math.log2(plan.rows / plan.columns)) + (plan.carry.lines - 1) / 2
+    return stages + abs(math.log2(plan.transform.rows / plan.transform.columns)) + (plan.carry.lines - 1) / 2

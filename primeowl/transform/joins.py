@@ -60,6 +60,7 @@ class Join(ABC):
     headers: tuple[str, ...]
     word_bytes: int  # of a StoredWord
     fewest_bits = 8  # in a word
+    stashed_bits = math.inf  # the most that stashed() keeps of a word
 
     def __init__(self, words: int, parts: Sequence[Part]) -> None:
         self.words, self.parts = words, parts
@@ -93,6 +94,7 @@ class Join(ABC):
 class Rounding(Join):
     headers = ("rounding.cl",)
     word_bytes = 4
+    stashed_bits = 21
 
     _ERROR_LOG2 = -53.1
     _SHRINK_BITS = 100  # the data stays far below 2, which frees a bit for a persistent kernel

@@ -5,16 +5,15 @@ The times are fitted to NVIDIA's Hopper cards. They only have to bring the good 
 
 import math
 
+from primeowl.transform import memory, persistent
 from primeowl.transform.plan import Plan
-from primeowl.transform.target import Target, local_kib, nvidia_capability
+from primeowl.transform.target import WARP, Target, local_kib, nvidia_capability
 from primeowl.transform.tile import Tile
-
-WARP = 32
 
 _MOST_REGISTERS = 255
 _MOST_GROUPS, _MOST_ITEMS = 8, 1024  # that every multiprocessor takes
 _CACHED_BYTES = 32 << 20
-_PORTERS_CACHE_BYTES = 32 << 10
+_PRODUCERS_CACHE_BYTES = 32 << 10
 _RESERVED_BYTES = 1024  # by NVIDIA's driver, for each group
 
 
@@ -38,17 +37,17 @@ def _wanted_registers(plan: Plan, tile: Tile) -> int:
 
 
 def _tiles(plan: Plan, tile: Tile) -> int:
-    if plan.resident:
+    if plan.schedule.persistent_groups:
         return max(plan.carry_tiles, plan.square_tiles)
     return plan.carry_tiles if tile is plan.carry else plan.square_tiles
 
 
 def groups_at_once(plan: Plan, tile: Tile, target: Target) -> int:
     """On one multiprocessor. A lone group leaves it idle so often that a second is worth some spills."""
-    if tile.porters:
+    if tile.producers:
         return 1
     wanted = _wanted_registers(plan, tile)
-    local_bytes = plan.local_bytes if plan.resident else plan.tile_local_bytes(tile)
+    local_bytes = memory.local_bytes(plan) if plan.schedule.persistent_groups else memory.pass_local_bytes(plan, tile)
     most = min(
         _MOST_GROUPS,
         _MOST_ITEMS // tile.group,
@@ -62,14 +61,14 @@ def groups_at_once(plan: Plan, tile: Tile, target: Target) -> int:
 
 
 def starves_cache(plan: Plan, target: Target) -> bool:
-    """Local memory is taken from NVIDIA's first-level cache, through which the loads pass."""
-    used = groups_at_once(plan, plan.carry, target) * plan.tile_local_bytes(plan.carry)
+    """Local memory is taken from NVIDIA's L1 cache, through which the loads pass."""
+    used = groups_at_once(plan, plan.carry, target) * memory.pass_local_bytes(plan, plan.carry)
     return used > 0.72 * _unit_local_bytes(plan, target)
 
 
-def starves_porters(plan: Plan, target: Target) -> bool:
+def starves_producers(plan: Plan, target: Target) -> bool:
     """Their loads wait in that cache, and with too little of it they hold up the whole group."""
-    return plan.tile_local_bytes(plan.carry) > group_local_bytes(plan, target) - _PORTERS_CACHE_BYTES
+    return memory.pass_local_bytes(plan, plan.carry) > group_local_bytes(plan, target) - _PRODUCERS_CACHE_BYTES
 
 
 def register_limit(plan: Plan, tile: Tile, target: Target) -> int:
@@ -78,11 +77,12 @@ def register_limit(plan: Plan, tile: Tile, target: Target) -> int:
 
 def estimate(plan: Plan, target: Target) -> float:
     """Microseconds a squaring, on a Hopper card with the target's number of multiprocessors."""
-    total = 2 + plan.resident / 200 + plan.data_bytes / 1e7 if plan.resident else 8.0
+    groups = plan.schedule.persistent_groups
+    total = 2 + groups / 200 + plan.data_bytes / 1e7 if groups else 8.0
     for tile in (plan.carry, plan.square):
-        total += _porters_estimate(plan, tile) if tile.porters else _pass_estimate(plan, tile, target)
+        total += _producers_estimate(plan, tile) if tile.producers else _pass_estimate(plan, tile, target)
     if not plan.waits:
-        total *= 1 + 0.3 / plan.walk
+        total *= 1 + 0.3 / plan.schedule.carry_walk
     if plan.middle > 1:
         total += plan.data_bytes / (4500 if plan.traits.uses_fp64 else 2000) / target.compute_units
     return total
@@ -92,8 +92,8 @@ def _uncached(plan: Plan) -> float:
     return min(max(plan.data_bytes / _CACHED_BYTES - 1, 0), 1)
 
 
-def _porters_estimate(plan: Plan, tile: Tile) -> float:
-    """A crew is as slow as the scheduler that has the most of its warps, and beyond eight it has too few porters."""
+def _producers_estimate(plan: Plan, tile: Tile) -> float:
+    """Consumers are as slow as the scheduler that has the most of them, and over eight leave too few producers."""
     carries, size = tile is plan.carry, tile.size / 4096
     if size > 1:
         share = (1.35 if carries else 1.2) * size
@@ -105,8 +105,8 @@ def _porters_estimate(plan: Plan, tile: Tile) -> float:
         share *= {1: 1.22, 2: 1.05, 4: 1.0}[tile.lines]
     elif plan.carry.lines == 1:
         share *= min(max(1.0, 1.35 * size), 1.2)
-    walk = plan.walk if carries else plan.square_walk
-    return (3 if plan.resident else 7) + walk * share * (4.3 + 1.1 * _uncached(plan))
+    walk = plan.schedule.carry_walk if carries else persistent.square_steps(plan)
+    return (3 if plan.schedule.persistent_groups else 7) + walk * share * (4.3 + 1.1 * _uncached(plan))
 
 
 def _pass_estimate(plan: Plan, tile: Tile, target: Target) -> float:
@@ -116,10 +116,10 @@ def _pass_estimate(plan: Plan, tile: Tile, target: Target) -> float:
     if not plan.traits.uses_fp64:  # bound by its instructions
         factor = 3.8 * {1: 1.2, 2: 1.0, 4: 0.86}[tile.lines] * (1 if together > 1 else 1.1 if carries else 1.3)
     else:  # bound by short runs, by carries, and by how well groups overlap
-        line_cost = {1: 1.8 if plan.walk > 1 else 2.3, 2: 1.4, 4: 1.1}[tile.lines]
+        line_cost = {1: 1.8 if plan.schedule.carry_walk > 1 else 2.3, 2: 1.4, 4: 1.1}[tile.lines]
         run_cost = line_cost if carries else (1.1 + 0.12 * _uncached(plan)) * (1.1 if plan.carry.lines == 1 else 1)
         factor = run_cost * (0.62 + 0.8 / min(together, 2.5 if carries else 4))
-    factor *= (1 + len(tile.radices)) / 4 * (1 + 0.02 * (plan.turns - 1))
+    factor *= (1 + len(tile.radices)) / 4 * (1 + 0.02 * (plan.schedule.portions - 1))
     if plan.traits.uses_fp64 or not carries:
         spills = max(1.0, _wanted_registers(plan, tile) / _registers_each(groups, tile))
         spills_hurt = not carries and (not plan.traits.uses_fp64 or groups == 1)

@@ -1,4 +1,4 @@
-"""The host's half of `pack` in cl/words.cl: from chunks, each with a signed leftover for the next, to one number."""
+"""The host's half of `pack` in cl/io/words.cl: from chunks, each with a signed leftover for the next, to one number."""
 
 import numpy as np
 from gmpy2 import bit_mask, mpz, xmpz

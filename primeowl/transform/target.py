@@ -5,8 +5,10 @@ from enum import Enum
 
 from primeowl.core.errors import SettingError
 
+WARP = 32
 
-class Path(Enum):
+
+class CodePath(Enum):
     """How much the kernels ask of a driver, from most to least."""
 
     VENDOR = "vendor"  # inline assembly; work-groups may wait on one another

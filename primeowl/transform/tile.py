@@ -15,10 +15,10 @@ class Tile:
     lines: int
     group: int  # work-items
     registers: int = 0  # the most that NVIDIA's compiler may give each
-    porters: int = 0  # further work-items, which take the first stage of a walk; see cl/porters.cl
+    producers: int = 0  # further work-items, which take the first stage; see cl/persistent/producers.cl
 
     def __str__(self) -> str:
-        return f"{'.'.join(map(str, self.radices))}x{self.lines}/{self.group + self.porters}" + (
+        return f"{'.'.join(map(str, self.radices))}x{self.lines}/{self.group + self.producers}" + (
             f"r{self.registers}" if self.registers else ""
         )
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from primeowl.transform import layout
+from primeowl.transform import indices
 from primeowl.transform.plan import Plan
 from primeowl.transform.tile import Indices, Tile
 
@@ -15,7 +15,7 @@ ABSENT = -1
 
 @dataclass(frozen=True)
 class StageTwiddles:
-    """Offsets for cl/stage.cl."""
+    """Offsets for cl/fft/stage.cl."""
 
     shared_at: int
     own_at: int
@@ -31,11 +31,13 @@ class TwiddleLayout:
         self.square: list[StageTwiddles] = []
         shared = own = 0
         for stage in range(1, plan.carry.last + 1):
-            divisor = plan.odd_part if not plan.conjugate_inverts and stage == plan.carry.last else 1
+            divisor = (
+                plan.transform.odd_part if not plan.transform.conjugate_inverts and stage == plan.carry.last else 1
+            )
             radix = plan.carry.radices[stage]
-            count = radix // 2 + 1 if stage == 1 and plan.fold_rows else radix
+            count = radix // 2 + 1 if stage == 1 and plan.layout.fold_rows else radix
             entries = count * plan.carry.prefixes(stage)
-            if plan.near_tables and plan.carry.has_few_twiddles(stage):
+            if plan.schedule.local_tables and plan.carry.has_few_twiddles(stage):
                 self.carry.append(StageTwiddles(ABSENT, own, count, divisor=divisor))
                 own += entries
             else:
@@ -43,21 +45,21 @@ class TwiddleLayout:
                 shared += entries
         self.carry_own, own = own, 0
         for stage, radix in enumerate(plan.square.radices):
-            count = radix - plan.centre(stage)
+            count = radix - plan.transform.centre(stage)
             entries = count * plan.square.prefixes(stage)
             product = not plan.square.has_few_twiddles(stage)
-            self.square.append(StageTwiddles(shared if product else ABSENT, own, count, plan.centre(stage)))
+            self.square.append(StageTwiddles(shared if product else ABSENT, own, count, plan.transform.centre(stage)))
             shared += entries if product else 0
             own += count if product else entries
         self.square_own = own
         self.carry_start = shared + -shared % 8  # aligned for the widest vector
         self.square_start = self.carry_start + self.carry_own
-        self.middle_start = self.square_start + own * plan.square_tiles * plan.lanes
+        self.middle_start = self.square_start + own * plan.square_tiles * plan.layout.lanes
 
     def table(self, *, outward: bool) -> NDArray[Any]:
         """The way out multiplies by the conjugate of its entry, which must give the inverse of the way in."""
         plan, order = self.plan, self.plan.words // 2
-        twist = -plan.mirror % order if outward else 1
+        twist = -plan.transform.mirror % order if outward else 1
 
         def roots(powers: Indices, divisor: int = 1) -> NDArray[Any]:
             return plan.traits.roots(plan.words, powers % order * twist, order, 1 if outward else divisor)
@@ -72,19 +74,19 @@ class TwiddleLayout:
         carry_own: list[NDArray[Any]] = []
         for stage, found in list(enumerate(self.carry))[1:]:
             wanted = powers(plan.carry, stage, found.count, 0, True)
-            if stage == 1 and plan.fold_rows:
+            if stage == 1 and plan.layout.fold_rows:
                 # The first stage takes a mirror butterfly's rows as negative frequencies.
                 wanted[:, -1] *= -1
             entries = roots(-wanted, found.divisor).ravel()
             (carry_own if found.shared_at == ABSENT else shared).append(entries)
-        rows, own = layout.paired_rows(plan)[:, 0], []
+        rows, own = indices.paired_rows(plan)[:, 0], []
         for stage, found in enumerate(self.square):
             if found.shared_at != ABSENT:
                 shared.append(roots(powers(plan.square, stage, found.count, 0, True)).ravel())
             wanted = powers(plan.square, stage, found.count, rows, found.shared_at == ABSENT)
             own.append(wanted.reshape(len(rows), -1))
-        own_roots = _side_by_side(roots(np.hstack(own)), plan.lanes)
-        middle = roots(layout.slot_rows(plan)[:, None] * np.arange(plan.middle) * plan.square.length).ravel()
+        own_roots = _side_by_side(roots(np.hstack(own)), plan.layout.lanes)
+        middle = roots(indices.slot_rows(plan)[:, None] * np.arange(plan.middle) * plan.square.length).ravel()
         padding = np.zeros(self.carry_start - sum(map(len, shared)), middle.dtype)
         return np.concatenate([part.view(np.uint8) for part in (*shared, padding, *carry_own, own_roots, middle)])
 

@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path as FilePath
+from pathlib import Path
 
 import pytest
 
@@ -13,19 +13,19 @@ from primeowl.device.source import program_source
 from primeowl.engine.api import EngineOptions
 from primeowl.engine.select.ladder import Ladder
 from primeowl.transform.choose import candidates
-from primeowl.transform.target import Path, Target
+from primeowl.transform.target import CodePath, Target
 from tests.engine.rigging import squares_rightly
 from tests.harness import require
 
-OCLGRIND_ICD = FilePath("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
-AMD_BUILT_INS = FilePath("/usr/lib/clc/amdgcn--amdhsa.bc")
+OCLGRIND_ICD = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
+AMD_BUILT_INS = Path("/usr/lib/clc/amdgcn--amdhsa.bc")
 
 
 @pytest.mark.parametrize(("runtime", "arithmetic"), [("pocl", "fp64"), ("pocl", "int"), ("rusticl", "int")])
 def test_the_first_rung_works(request, runtime, arithmetic):
     device = request.getfixturevalue(runtime)
     engine = Ladder(EngineOptions(arithmetic=arithmetic), [device]).open(44_497, squarings=1)
-    assert engine.plan.path is Path.PORTABLE and squares_rightly(engine)
+    assert engine.plan.path is CodePath.PORTABLE and squares_rightly(engine)
 
 
 UNDER_OCLGRIND = """
@@ -35,13 +35,13 @@ from primeowl.device.discover import find_devices
 from primeowl.engine.select.known_answers import check_operations
 from primeowl.engine.opencl import OpenCLEngine
 from primeowl.transform.choose import candidates
-from primeowl.transform.target import Path
+from primeowl.transform.target import CodePath
 
 arithmetic, path, lanes = sys.argv[1:]
 (device,) = find_devices()
 target = replace(device.target, vector_doubles=int(lanes))
-plan = candidates(target, 44_497, arithmetic=arithmetic, path=Path(path))[0]
-assert device.platform == "Oclgrind" and plan.lanes == int(lanes)
+plan = candidates(target, 44_497, arithmetic=arithmetic, path=CodePath(path))[0]
+assert device.platform == "Oclgrind" and plan.layout.lanes == int(lanes)
 check_operations(OpenCLEngine(device, plan, 44_497))
 """
 
@@ -62,7 +62,7 @@ def test_oclgrind_finds_no_race_and_no_stray_access(case, tmp_path):
 def test_the_amd_path_compiles_without_spills(architecture, arithmetic, exponent):
     require(shutil.which("clang-15") and AMD_BUILT_INS.exists(), "clang-15 with libclc-15")
     target = Target("amd", True, architecture, 60, 256, 64 << 10, 16 << 30, 12 << 30, True, 1)
-    plan = candidates(target, exponent, arithmetic=arithmetic, path=Path.VENDOR)[0]
+    plan = candidates(target, exponent, arithmetic=arithmetic, path=CodePath.VENDOR)[0]
     command = ["clang-15", "-x", "cl", "-cl-std=CL1.2", "-O3", "-w", "-Rpass-analysis=kernel-resource-usage"]
     command += ["-target", "amdgcn-amd-amdhsa", f"-mcpu={architecture}", "-nogpulib"]
     command += ["-mllvm", "-amdgpu-limit-to-128-vgprs=false"]  # a stopgap of LLVM 15 for gfx11, not the chip's limit

@@ -2,7 +2,8 @@
 
 typedef uint Error;  // the magnitude of an output in units of M61, which overflows at 2^30
 
-FN Word carry_word(Scalar value, RunningCarry *carry, Row row, Column column, Column next, bool watch, Error *worst) {
+FN Word carry_word(Scalar value, RunningCarry *carry, RowWeights row, ColumnWeights column, ColumnWeights next,
+                   bool watch, Error *worst) {
     long big = UNWEIGHED(m61);
     // The output is big + M61 * high, and 1 / M61 = -2 (mod M31).
     uint residue = rotate31(sub31(halve31(2 * big), UNWEIGHED(m31)), 1);

@@ -17,7 +17,8 @@ FN int multiples(float value, float weight, int residue, int modulus, bool watch
 
 #define RESIDUE(part) UNWEIGHED(part)  // this step expands LOWEST
 
-FN Word carry_word(Scalar value, RunningCarry *carry, Row row, Column column, Column next, bool watch, Error *worst) {
+FN Word carry_word(Scalar value, RunningCarry *carry, RowWeights row, ColumnWeights column, ColumnWeights next,
+                   bool watch, Error *worst) {
     float weight = fp_doubled(column.inverse.fp, halved(row, column));
     int first = RESIDUE(LOWEST), bits = word_bits(row, column, next);
 #if !HAS_SECOND

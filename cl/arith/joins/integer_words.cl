@@ -12,29 +12,31 @@ typedef struct { PARTS(FIELD, ColumnWeight) } ColumnWeight;
 typedef struct __attribute__((aligned(16))) {
     RowWeight inverse, forward;
     int fraction;
-} Row;
+} RowWeights;
 
 typedef struct {
     ColumnWeight inverse, forward;
     int room, bits;  // the largest row fraction that does not complete a whole; to the next column
-} Column;
+} ColumnWeights;
 
 // A sign bit. Seen as a comparison, it would make each of its uses a selection.
-FN int halved(Row row, Column column) { return upper_shifted(0, column.room - row.fraction, 1); }
-FN int word_bits(Row row, Column column, Column next) { return column.bits + halved(row, column) - halved(row, next); }
-
-#define ROW_PRODUCT(way, part) part##_row_product(a.way.part, b.way.part, wholes, is_##way),
-FN Row joined(Row a, Row b, int wholes, int fraction) {
-    const bool is_inverse = true, is_forward = false;
-    return (Row){{PARTS(ROW_PRODUCT, inverse)}, {PARTS(ROW_PRODUCT, forward)}, fraction};
+FN int halved(RowWeights row, ColumnWeights column) { return upper_shifted(0, column.room - row.fraction, 1); }
+FN int word_bits(RowWeights row, ColumnWeights column, ColumnWeights next) {
+    return column.bits + halved(row, column) - halved(row, next);
 }
 
-FN Elem with_row_weight(Elem a, Row row, bool inverse) {
+#define ROW_PRODUCT(way, part) part##_row_product(a.way.part, b.way.part, wholes, is_##way),
+FN RowWeights joined(RowWeights a, RowWeights b, int wholes, int fraction) {
+    const bool is_inverse = true, is_forward = false;
+    return (RowWeights){{PARTS(ROW_PRODUCT, inverse)}, {PARTS(ROW_PRODUCT, forward)}, fraction};
+}
+
+FN Elem with_row_weight(Elem a, RowWeights row, bool inverse) {
     RowWeight b = inverse ? row.inverse : row.forward;
     return (Elem){PARTS(BINARY, with_row_weight)};
 }
 
-FN Factor factor_with_row_weight(Factor a, Row row, bool inverse) {
+FN Factor factor_with_row_weight(Factor a, RowWeights row, bool inverse) {
     RowWeight b = inverse ? row.inverse : row.forward;
     return (Factor){PARTS(BINARY, factor_with_row_weight)};
 }
@@ -44,16 +46,16 @@ FN Factor factor_with_row_weight(Factor a, Row row, bool inverse) {
 #define WEIGHED(function, part) part##_##function(word, WEIGHT(forward, part)),
 #define WEIGHED_INTO(function, part) part##_##function(&a->part, &b->part, word, WEIGHT(forward, part));
 
-FN Scalar weigh(Word word, Row row, Column column) { return (Scalar){PARTS(WEIGHED, weigh)}; }
+FN Scalar weigh(Word word, RowWeights row, ColumnWeights column) { return (Scalar){PARTS(WEIGHED, weigh)}; }
 
-FN void weigh_butterfly(Scalar *a, Scalar *b, Word word, Row row, Column column) {
+FN void weigh_butterfly(Scalar *a, Scalar *b, Word word, RowWeights row, ColumnWeights column) {
     PARTS(WEIGHED_INTO, weigh_butterfly)
 }
 
-FN Integer carry_of(RunningCarry carry, Row row, Column column) { return carry; }
-FN RunningCarry running(Integer carry, Row row, Column column) { return carry; }
-FN Integer integer_of(Word word, Row row, Column column) { return word; }
-FN Word word_of(Integer value, Row row, Column column) { return value; }
+FN Integer carry_of(RunningCarry carry, RowWeights row, ColumnWeights column) { return carry; }
+FN RunningCarry running(Integer carry, RowWeights row, ColumnWeights column) { return carry; }
+FN Integer integer_of(Word word, RowWeights row, ColumnWeights column) { return word; }
+FN Word word_of(Integer value, RowWeights row, ColumnWeights column) { return value; }
 FN StoredWord stashed(Word word) { return word; }
 FN Word unstashed(StoredWord word) { return word; }
 
@@ -69,7 +71,7 @@ FN Word split(long value, int bits, RunningCarry *carry) {
 }
 
 // The second word may end slightly out of balance.
-FN void absorb(Word *words, Integer incoming, Row row, Column column, Column next) {
+FN void absorb(Word *words, Integer incoming, RowWeights row, ColumnWeights column, ColumnWeights next) {
     RunningCarry carry;
     words[0] = split(words[0] + incoming, word_bits(row, column, next), &carry);
     words[1] += carry;

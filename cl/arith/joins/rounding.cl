@@ -13,13 +13,13 @@ typedef WIDE(uint) Error;     // the high half of a double's magnitude: it order
 typedef struct __attribute__((aligned(16 * LANES))) {
     fp_Scalar inverse, forward;
     WIDE(int) inverse_tail, forward_tail, fraction, unused;
-} Row;
+} RowWeights;
 
 typedef struct {
     double inverse, forward;
     int room, bits;               // the largest row fraction that does not complete a whole; to the next column
     double scale, inverse_scale;  // 2^bits and 2^-bits
-} Column;
+} ColumnWeights;
 
 FN WIDE(uint) high_half(fp_Scalar value) { return CONVERT(uint, BITS_AS(ulong, value) >> 32); }
 FN fp_Scalar from_high_half(WIDE(int) high) { return BITS_AS(double, CONVERT(long, high) << 32); }
@@ -30,51 +30,56 @@ FN fp_Scalar weight_product(fp_Scalar a, WIDE(int) a_tail, fp_Scalar b, WIDE(int
     return fma(a, b, tails) * from_high_half((1023 + doublings) << 20);
 }
 
-// The Row of two distances together, whose fractions add up to `wholes` and `fraction`.
-FN Row joined(Row a, Row b, WIDE(int) wholes, WIDE(int) fraction) {
-    return (Row){.inverse = weight_product(a.inverse, a.inverse_tail, b.inverse, b.inverse_tail, wholes),
+// The RowWeights of two distances together, whose fractions add up to `wholes` and `fraction`.
+FN RowWeights joined(RowWeights a, RowWeights b, WIDE(int) wholes, WIDE(int) fraction) {
+    return (RowWeights){.inverse = weight_product(a.inverse, a.inverse_tail, b.inverse, b.inverse_tail, wholes),
                  .forward = weight_product(a.forward, a.forward_tail, b.forward, b.forward_tail, -wholes),
                  .fraction = fraction};
 }
 
 // 1.5 * 2^52, or half of it: the last bit of this double is the word's unit.
-FN fp_Scalar grid(Row row, Column column) {
+FN fp_Scalar grid(RowWeights row, ColumnWeights column) {
     return from_high_half(row.fraction > column.room ? (WIDE(int))0x43280000 : (WIDE(int))0x43380000);
 }
 
-FN Integer carry_of(RunningCarry carry, Row row, Column column) {
+FN Integer carry_of(RunningCarry carry, RowWeights row, ColumnWeights column) {
     return BITS_AS(long, carry) - BITS_AS(long, grid(row, column));
 }
 
-FN RunningCarry running(Integer carry, Row row, Column column) {
+FN RunningCarry running(Integer carry, RowWeights row, ColumnWeights column) {
     return BITS_AS(double, BITS_AS(long, grid(row, column)) + carry);
 }
 
-FN Integer integer_of(Word word, Row row, Column column) { return carry_of(word + grid(row, column), row, column); }
+FN Integer integer_of(Word word, RowWeights row, ColumnWeights column) {
+    return carry_of(word + grid(row, column), row, column);
+}
 
-FN Word word_of(Integer value, Row row, Column column) { return running(value, row, column) - grid(row, column); }
+FN Word word_of(Integer value, RowWeights row, ColumnWeights column) {
+    return running(value, row, column) - grid(row, column);
+}
 
 // A digit of 21 bits or fewer, even with another bit subtracted, lies wholly in the high half of its double.
 FN StoredWord stashed(Word word) { return BITS_AS(int, high_half(word)); }
 FN Word unstashed(StoredWord word) { return from_high_half(word); }
 
 // Returns the balanced digit of `value`, and leaves the rest in `carry`.
-FN Word split(Word value, RunningCarry *carry, Row row, Column column, Column next) {
+FN Word split(Word value, RunningCarry *carry, RowWeights row, ColumnWeights column, ColumnWeights next) {
     *carry = fma(value, (fp_Scalar)column.inverse_scale, grid(row, next));
     return fma(grid(row, next) - *carry, (fp_Scalar)column.scale, value);
 }
 
-// A unit's words share their Row, so its weight goes into the twiddles, which are fewer, and the untwiddled values.
-// What follows applies only the Column's.
-FN Elem with_row_weight(Elem a, Row row, bool inverse) {
+// A unit's words share their row's weight, so it goes into the twiddles, which are fewer, and the untwiddled values.
+// What follows applies only the column's.
+FN Elem with_row_weight(Elem a, RowWeights row, bool inverse) {
     return (Elem){fp_times(a.fp, inverse ? row.inverse : row.forward)};
 }
-FN Factor factor_with_row_weight(Factor w, Row row, bool inverse) {
+FN Factor factor_with_row_weight(Factor w, RowWeights row, bool inverse) {
     return as_factor(with_row_weight(as_elem(w), row, inverse));
 }
 
 // Unweights and rounds one output of the transform, and takes it through the carry chain.
-FN Word carry_word(Scalar value, RunningCarry *carry, Row row, Column column, Column next, bool watch, Error *worst) {
+FN Word carry_word(Scalar value, RunningCarry *carry, RowWeights row, ColumnWeights column, ColumnWeights next,
+                   bool watch, Error *worst) {
     fp_Scalar rounded = fma(value.fp, (fp_Scalar)column.inverse, *carry);
     if (watch) {
         fp_Scalar error = fma(value.fp, (fp_Scalar)column.inverse, *carry - rounded);
@@ -86,15 +91,15 @@ FN Word carry_word(Scalar value, RunningCarry *carry, Row row, Column column, Co
 }
 
 // Adds a carry to two words; the second may end slightly out of balance.
-FN void absorb(Word *words, Integer incoming, Row row, Column column, Column next) {
+FN void absorb(Word *words, Integer incoming, RowWeights row, ColumnWeights column, ColumnWeights next) {
     RunningCarry carry;
     words[0] = split(words[0] + word_of(incoming, row, column), &carry, row, column, next);
     words[1] += carry - grid(row, next);
 }
 
-FN Scalar weigh(Word word, Row row, Column column) { return (Scalar){word * column.forward}; }
+FN Scalar weigh(Word word, RowWeights row, ColumnWeights column) { return (Scalar){word * column.forward}; }
 
-FN void weigh_butterfly(Scalar *a, Scalar *b, Word word, Row row, Column column) {
+FN void weigh_butterfly(Scalar *a, Scalar *b, Word word, RowWeights row, ColumnWeights column) {
     b->fp = fma(-word, (fp_Scalar)column.forward, a->fp);
     a->fp = fma(word, (fp_Scalar)column.forward, a->fp);
 }

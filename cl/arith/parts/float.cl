@@ -77,23 +77,23 @@ FN fp_Elem fp_conjugate_if(fp_Elem a, bool wanted) {
 #if LANES == 1
 // The weights keep all data far below 2, so the top bit of an exponent is spare.
 #define SPARE_BIT (1UL << 62)
-FN fp_Elem fp_stamped(fp_Elem a, bool stamp) {
-    return (fp_Elem){a.re, as_double((as_ulong(a.im) & ~SPARE_BIT) | stamp * SPARE_BIT)};
+FN fp_Elem fp_with_phase(fp_Elem a, bool phase) {
+    return (fp_Elem){a.re, as_double((as_ulong(a.im) & ~SPARE_BIT) | phase * SPARE_BIT)};
 }
-FN fp_Elem fp_unstamped(fp_Elem a) { return fp_stamped(a, false); }
-FN bool fp_has_stamp(fp_Elem a, bool wanted) { return (as_uint2(a.im).y >> 30 & 1) == wanted; }
+FN fp_Elem fp_without_phase(fp_Elem a) { return fp_with_phase(a, false); }
+FN bool fp_has_phase(fp_Elem a, bool wanted) { return (as_uint2(a.im).y >> 30 & 1) == wanted; }
 #endif
 #else
 FN fp_Elem fp_conjugate_if(fp_Elem a, bool wanted) {
     return (fp_Elem){a.re, as_float(as_uint(a.im) ^ (uint)wanted << 31)};
 }
 
-// It shares 16 bytes with a residue, which has the stamp.
-FN fp_Elem fp_stamped(fp_Elem a, bool stamp) { return a; }
-FN fp_Elem fp_unstamped(fp_Elem a) { return a; }
-FN bool fp_has_stamp(fp_Elem a, bool wanted) { return true; }
+// It shares 16 bytes with a residue, which has the phase bit.
+FN fp_Elem fp_with_phase(fp_Elem a, bool phase) { return a; }
+FN fp_Elem fp_without_phase(fp_Elem a) { return a; }
+FN bool fp_has_phase(fp_Elem a, bool wanted) { return true; }
 
-// For joins/integer_words.cl. A unit's words share their Row, so its weight goes into the twiddles, which are fewer.
+// For joins/integer_words.cl. A unit's words share their row's weight, so it goes into the twiddles, which are fewer.
 typedef float fp_RowWeight;
 typedef float fp_ColumnWeight;
 

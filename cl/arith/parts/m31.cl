@@ -94,9 +94,9 @@ FN void m31_butterfly(m31_Elem *a, m31_Elem *b, Angle angle, m31_Turn turn) {
     if (angle.past_quarter) a->im = b->im, b->im = sum;
 }
 
-FN m31_Elem m31_stamped(m31_Elem a, bool stamp) { return (m31_Elem){a.re, (a.im & M31) | (uint)stamp << 31}; }
-FN m31_Elem m31_unstamped(m31_Elem a) { return m31_stamped(a, false); }
-FN bool m31_has_stamp(m31_Elem a, bool wanted) { return (uint)a.im >> 31 == wanted; }
+FN m31_Elem m31_with_phase(m31_Elem a, bool phase) { return (m31_Elem){a.re, (a.im & M31) | (uint)phase << 31}; }
+FN m31_Elem m31_without_phase(m31_Elem a) { return m31_with_phase(a, false); }
+FN bool m31_has_phase(m31_Elem a, bool wanted) { return (uint)a.im >> 31 == wanted; }
 
 // For joins/integer_words.cl. Two is a root of unity, so a weight is a rotation, and one applies both its factors.
 // A column's forward rotation is from 1 to 31, which leaves room for halving.

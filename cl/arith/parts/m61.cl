@@ -126,10 +126,10 @@ FN void m61_butterfly(m61_Elem *a, m61_Elem *b, Angle angle, m61_Turn turn) {
     m61_plain_butterfly(a, b, angle.past_quarter ? (m61_Elem){odd.im, -odd.re} : odd);
 }
 
-// Unstamped, a reduced value's two top bits are equal.
-FN m61_Elem m61_stamped(m61_Elem a, bool stamp) { return (m61_Elem){a.re, a.im ^ (long)stamp << 62}; }
-FN m61_Elem m61_unstamped(m61_Elem a) { return m61_stamped(a, true); }
-FN bool m61_has_stamp(m61_Elem a, bool wanted) {
+// Without a phase bit, a reduced value's two top bits are equal.
+FN m61_Elem m61_with_phase(m61_Elem a, bool phase) { return (m61_Elem){a.re, a.im ^ (long)phase << 62}; }
+FN m61_Elem m61_without_phase(m61_Elem a) { return m61_with_phase(a, true); }
+FN bool m61_has_phase(m61_Elem a, bool wanted) {
     uint high = a.im >> 32;
     return (high ^ high << 1) >> 31 == wanted;
 }

@@ -81,13 +81,13 @@ FN void q_butterfly(q_Elem *a, q_Elem *b, Angle angle, q_Turn turn) {
     q_plain_butterfly(a, b, odd, angle.past_quarter);
 }
 
-// Unstamped, a reduced value's two top bits are equal.
-FN q_Elem q_stamped(q_Elem a, bool stamp) { return (q_Elem){a.re, a.im ^ stamp << 30}; }
-FN q_Elem q_unstamped(q_Elem a) { return q_stamped(a, true); }
-FN bool q_has_stamp(q_Elem a, bool wanted) { return (a.im ^ (uint)a.im << 1) >> 31 == wanted; }
+// Without a phase bit, a reduced value's two top bits are equal.
+FN q_Elem q_with_phase(q_Elem a, bool phase) { return (q_Elem){a.re, a.im ^ phase << 30}; }
+FN q_Elem q_without_phase(q_Elem a) { return q_with_phase(a, true); }
+FN bool q_has_phase(q_Elem a, bool wanted) { return (a.im ^ (uint)a.im << 1) >> 31 == wanted; }
 
-// For joins/integer_words.cl. A Row's weight is a multiplier, and goes into the twiddles.
-// Halving is dear, so forward weights are doubled where they should not be halved, and a Column's
+// For joins/integer_words.cl. A row's weight is a multiplier, and goes into the twiddles.
+// Halving is dear, so forward weights are doubled where they should not be halved, and a column's
 // forward weight is a quarter of the true one.
 typedef int q_RowWeight;
 typedef q_Real q_ColumnWeight;  // but for a long word's: the multipliers of its two halves

@@ -10,9 +10,10 @@ from primeowl.core.errors import SettingError
 from primeowl.device.discover import Device
 from primeowl.engine.api import EngineOptions
 from primeowl.engine.select.settings import allowed_arithmetics, allowed_paths
+from primeowl.transform import memory
 from primeowl.transform.choose import UnsuitableSizeError, candidates, estimate
 from primeowl.transform.plan import Plan
-from primeowl.transform.target import Path
+from primeowl.transform.target import CodePath
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +36,7 @@ class Workload:
 class Rung:
     device: Device
     arithmetic: str
-    path: Path
+    path: CodePath
 
     @property
     def name(self) -> str:
@@ -126,7 +127,7 @@ def _fitting(device: Device, options: EngineOptions, plans: Sequence[Plan]) -> l
 
 
 def needed_bytes(plan: Plan) -> int:
-    return _REGISTERS * plan.register_bytes + plan.engine_bytes
+    return _REGISTERS * plan.register_bytes + memory.engine_bytes(plan)
 
 
 def engines_that_fit(device: Device, options: EngineOptions, plan: Plan) -> int:

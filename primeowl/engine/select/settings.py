@@ -10,7 +10,7 @@ from primeowl.device.discover import Device, find_devices
 from primeowl.engine.api import ARITHMETIC_CHOICES, MAX_EXPONENT, EngineOptions
 from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.choose import requested_words
-from primeowl.transform.target import Path, planned_for
+from primeowl.transform.target import CodePath, planned_for
 
 log = logging.getLogger(__name__)
 
@@ -80,6 +80,6 @@ def allowed_arithmetics(options: EngineOptions) -> list[str]:
     ]
 
 
-def allowed_paths(options: EngineOptions) -> Sequence[Path]:
+def allowed_paths(options: EngineOptions) -> Sequence[CodePath]:
     no_asm = options.use.get(_NO_ASM, "0") != "0"
-    return [path for path in Path if not (no_asm and path is Path.VENDOR)]
+    return [path for path in CodePath if not (no_asm and path is CodePath.VENDOR)]

@@ -59,7 +59,7 @@ class Field:
         return np.asarray(self.balanced(np.stack(roots, axis=-1)))
 
     def odd_constants(self, order: int) -> list[list[int]]:
-        """The cosines, sines and ratios of cl/dft/odd.cl, balanced."""
+        """The cosines, sines and ratios of cl/fft/dft/odd.cl, balanced."""
         real, imaginary = self.roots(np.arange(order), order).T.tolist()
         cosines, sines = real, [-part for part in imaginary]  # over the sine unit, -i
         if not any(imaginary):  # the roots are real, and the sine unit is 1

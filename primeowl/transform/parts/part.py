@@ -27,7 +27,7 @@ class Part(Protocol):
         """A Turn for each power below order / 4."""
 
     def odd_literals(self, order: int) -> tuple[list[str], ...]:
-        """The cosines, sines and ratios of cl/dft/odd.cl."""
+        """The cosines, sines and ratios of cl/fft/dft/odd.cl."""
 
     def row_weights(self, fractions: Indices, words: int, *, inverse: bool) -> NDArray[Any]:
         """A RowWeight for each 2**(fraction / words), or for its inverse."""

@@ -25,7 +25,7 @@ def sabotaged_init(self, device, plan, exponent):
     for pattern, fault in json.loads(os.environ["SABOTAGE"]):
         if re.search(pattern, name):
             prefix = f"{FAULTS[fault]}\n#define get_group_id(axis) broken(get_group_id(axis))\n"
-            source.program_source = lambda plan, prefix=prefix: prefix + sound_source(plan)
+            source.program_source = lambda *arguments, prefix=prefix: prefix + sound_source(*arguments)
             break
     sound_init(self, device, plan, exponent)
 

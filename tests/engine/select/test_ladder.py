@@ -12,7 +12,7 @@ from primeowl.engine.select.probe import Blame
 from primeowl.runner.rig import Rig
 from primeowl.runner.session import Session
 from primeowl.system import restart
-from primeowl.transform.target import Path
+from primeowl.transform.target import CodePath
 from tests.device.described import ARC, CPU_ON_INTEL, CPU_ON_POCL, GTX_1050, H100, IRIS, RTX_4090, RX_7900
 from tests.engine.simulation import FIRST_TEST, uses_fp64
 
@@ -56,13 +56,13 @@ def test_a_plan_that_loses_the_context_in_process_after_process_gives_way(machin
         machine.is_context_lost = True
         with pytest.raises(DeviceLostError):
             opened(ladder, 1000)
-    assert [plan.path for plan in plans] == [Path.VENDOR] * 3 + [Path.PORTABLE]
+    assert [plan.path for plan in plans] == [CodePath.VENDOR] * 3 + [CodePath.PORTABLE]
 
 
 def test_a_plan_on_record_that_now_fails_in_every_process_is_the_plans_fault(machine):
     opened(machine.start(H100), 1000)
-    machine.fault = lambda choice: Blame.DRIVER if choice.rung.path is Path.VENDOR else None
-    assert opened(machine.start(H100), 1000).plan.path is Path.PORTABLE
+    machine.fault = lambda choice: Blame.DRIVER if choice.rung.path is CodePath.VENDOR else None
+    assert opened(machine.start(H100), 1000).plan.path is CodePath.PORTABLE
 
 
 @pytest.mark.parametrize("blame", [Blame.ACCESS, Blame.DRIVER, Blame.KERNELS])
@@ -135,20 +135,20 @@ def test_a_test_that_keeps_failing_moves_down_the_paths(machine, caplog):
         paths.append((engine := opened(ladder, 1)).plan.path)
         if not ladder.demote(engine, "three checks failed"):
             break
-    assert paths == list(Path) and caplog.text.count("three checks failed") == 3
-    assert opened(machine.start(H100), 1000).plan.path is Path.VENDOR and len(machine.probed) == 1
+    assert paths == list(CodePath) and caplog.text.count("three checks failed") == 3
+    assert opened(machine.start(H100), 1000).plan.path is CodePath.VENDOR and len(machine.probed) == 1
 
 
 def test_a_failure_that_costs_little_is_remembered(machine):
-    machine.fault = lambda choice: Blame.COMPILER if choice.rung.path is Path.VENDOR else None
+    machine.fault = lambda choice: Blame.COMPILER if choice.rung.path is CodePath.VENDOR else None
     engine = opened(machine.start(H100), 1000)
-    assert (engine.plan.path, engine.info.retry_at) == (Path.PORTABLE, None)
+    assert (engine.plan.path, engine.info.retry_at) == (CodePath.PORTABLE, None)
     assert opened(machine.start(H100), 1000).plan == engine.plan and machine.probed == []
 
 
 def test_no_asm_skips_the_vendor_path(machine):
     opened(machine.start(H100, use={"NO_ASM": "1"}))
-    assert {choice.rung.path for choice in machine.probed} == {Path.PORTABLE}
+    assert {choice.rung.path for choice in machine.probed} == {CodePath.PORTABLE}
 
 
 def test_a_named_processor_is_tried_through_its_other_driver(machine):

@@ -5,7 +5,7 @@ import math
 import re
 import time
 from dataclasses import replace
-from pathlib import Path as FilePath
+from pathlib import Path
 
 import psutil
 
@@ -14,7 +14,7 @@ from primeowl.engine.api import EngineOptions
 from primeowl.engine.select import probe, records
 from primeowl.engine.select.ladder import Ladder
 from primeowl.engine.select.rungs import Workload, offers
-from primeowl.transform.target import Path
+from primeowl.transform.target import CodePath
 from tests.engine.rigging import EXPONENT, posing, squares_rightly
 
 KERNELS = EngineOptions(max_alloc=1 << 30)  # any setting turns off the shortcut to gmpy2
@@ -31,7 +31,7 @@ def steps(caplog):
 def test_a_sound_device_is_probed_once_and_announced(intel, probed, caplog):
     caplog.set_level(logging.INFO)
     engine = opened([intel])
-    assert (engine.info.arithmetic, engine.plan.path) == ("FP64", Path.PORTABLE) and squares_rightly(engine)
+    assert (engine.info.arithmetic, engine.plan.path) == ("FP64", CodePath.PORTABLE) and squares_rightly(engine)
     for fact in (intel.name, intel.driver, f"{EXPONENT / engine.plan.words:.2f} bits per word", "not on a GPU"):
         assert fact in caplog.text
     assert opened([intel], exponent=EXPONENT - 2).plan == engine.plan
@@ -52,16 +52,16 @@ def test_a_run_needs_no_cache_folder(intel, monkeypatch, tmp_path):
     (tmp_path / "file").touch()
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
     engine = opened([intel])
-    assert engine.plan.path is Path.PORTABLE and squares_rightly(engine)
+    assert engine.plan.path is CodePath.PORTABLE and squares_rightly(engine)
 
 
 def test_assembly_that_does_not_compile_leads_to_no_asm(intel, probed, caplog):
     impostor = posing(intel, vendor="amd", architecture="gfx906", is_gpu=True)
     engine = opened([impostor])
-    assert engine.plan.path is Path.PORTABLE and squares_rightly(engine)
+    assert engine.plan.path is CodePath.PORTABLE and squares_rightly(engine)
     (step,) = steps(caplog)
     assert "vendor" in step and "do not build" in step and "\n" not in step
-    assert "error" in FilePath(re.search(r"log is in (.*)\.$", step)[1]).read_text()
+    assert "error" in Path(re.search(r"log is in (.*)\.$", step)[1]).read_text()
 
     probed.clear()
     assert opened([impostor]).plan == engine.plan
@@ -81,12 +81,12 @@ def test_a_hang_leads_to_the_conservative_kernels(intel, sabotage, caplog, monke
     real_limit = probe._Probe._limit
 
     def limit(child, step):
-        hangs = child._request.plan.path is Path.PORTABLE and step is probe.Step.CHECK
+        hangs = child._request.plan.path is CodePath.PORTABLE and step is probe.Step.CHECK
         return 1 if hangs else real_limit(child, step)
 
     monkeypatch.setattr(probe._Probe, "_limit", limit)
     engine = opened([intel])
-    assert engine.plan.path is Path.CONSERVATIVE and squares_rightly(engine)
+    assert engine.plan.path is CodePath.CONSERVATIVE and squares_rightly(engine)
     assert "did not finish" in steps(caplog)[0]
 
 

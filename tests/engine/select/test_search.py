@@ -5,7 +5,7 @@ import random
 import pytest
 
 from primeowl.engine.select.probe import Blame
-from primeowl.transform.target import Path
+from primeowl.transform.target import CodePath
 from tests.device.described import CPU_ON_POCL, H100, RTX_4090
 from tests.engine.simulation import FIRST_TEST, uses_fp64
 
@@ -27,7 +27,7 @@ def test_first_use_takes_under_a_minute_and_happens_once(machine, caplog, card, 
     machine.speed, machine.is_exclusive, machine.build_seconds = scattered(build_seconds), is_exclusive, build_seconds
     engine = whole_test(machine.start(card, CPU_ON_POCL))
     assert machine.now < 55 and engine.info.is_gpu and "Not using" not in caplog.text
-    assert (engine.plan.path, uses_fp64(engine.plan)) == (Path.VENDOR, card is H100)
+    assert (engine.plan.path, uses_fp64(engine.plan)) == (CodePath.VENDOR, card is H100)
     ladder = machine.start(card, CPU_ON_POCL)
     assert whole_test(ladder).plan == ladder.open(FIRST_TEST, squarings=1000).plan == engine.plan
     assert machine.probed == []

@@ -8,7 +8,7 @@ from primeowl.engine.select.rungs import Workload, offers
 from primeowl.engine.select.settings import allowed_devices, check_options, note_ignored_keys
 from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.choose import candidates
-from primeowl.transform.target import Path
+from primeowl.transform.target import CodePath
 from tests.device.described import CPU_ON_POCL, CPU_ON_RUSTICL, GTX_1050, H100, IRIS, RTX_4090, machine
 
 WORKLOAD = Workload(77_936_867, 1)
@@ -49,9 +49,9 @@ def test_the_order_of_the_rungs():
     rungs = offers(allowed_devices(options, machine(IRIS, RTX_4090)), options, WORKLOAD)
     groups = itertools.groupby(rungs, key=lambda rung: (rung.device.name, ARITHMETICS[rung.arithmetic].uses_fp64))
     assert [(*key, [rung.path for rung in group][:2]) for key, group in groups] == [
-        ("RTX 4090", False, [Path.VENDOR, Path.PORTABLE]),
-        ("RTX 4090", True, [Path.VENDOR, Path.PORTABLE]),
-        ("Iris Xe", False, [Path.PORTABLE, Path.CONSERVATIVE]),
+        ("RTX 4090", False, [CodePath.VENDOR, CodePath.PORTABLE]),
+        ("RTX 4090", True, [CodePath.VENDOR, CodePath.PORTABLE]),
+        ("Iris Xe", False, [CodePath.PORTABLE, CodePath.CONSERVATIVE]),
     ]
 
 
@@ -87,7 +87,7 @@ def test_the_size_that_is_advised_is_the_smallest_of_any_allowed_arithmetic(choi
 
 
 def test_a_size_that_only_the_cpu_has_does_not_move_the_work_there():
-    words = candidates(H100.target, 1_200_000_007, arithmetic="fp64", path=Path.PORTABLE)[0].words
+    words = candidates(H100.target, 1_200_000_007, arithmetic="fp64", path=CodePath.PORTABLE)[0].words
     with pytest.raises(SettingError, match="no size"):
         offers(machine(IRIS, CPU_ON_POCL), EngineOptions(), Workload(1_200_000_007, 1, min_words=words))
 
