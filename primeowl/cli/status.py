@@ -127,7 +127,7 @@ def _fate(item: Owed) -> Json:
 
 
 def _file_bytes(path: Path) -> int:
-    with suppress(FileNotFoundError):  # uploaded a moment ago
+    with suppress(OSError):  # uploaded a moment ago
         return path.stat().st_size
     return 0
 

@@ -126,7 +126,7 @@ def submit(config: Config, stop: Stop) -> bool:
     left = [*owed.owed_results(outbox, link.store), *proofs, *outbox.problems, *owed.out_of_reach(config)]
     for item in left:
         log.warning("Not sent: %s", item)
-    if not all(outcomes) or not outbox.is_whole:
+    if not all(outcomes) or outbox.unreadable:
         log.error("Not everything was taken. It stays on the disk, and -status shows why.")
         return False
     if not left:

@@ -22,7 +22,8 @@ def send_results(link: Link, *, insist: bool = False) -> bool:
     """Whether all that could be sent were taken. `insist` also tries those that are resting or given up."""
     all_taken = True
     with guarded(link.config.shared_folder / "outbox", link.stop):  # a pool's results are every machine's to send
-        for line in Outbox(link.config).unsent:
+        outbox = Outbox(link.config)
+        for line in (line for line in outbox.unsent if line.sent_path not in outbox.unreadable):
             is_rejected = link.account.attempts.get(line.key, Attempts()).rejected
             if link.may_hear_of(line.aid) and not (is_rejected or line.key in link.account.copies):
                 send = partial(_send_result, link, line)

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, get_origin, get_type_hints
 
-from primeowl.core.errors import SettingError
+from primeowl.core.errors import BlockedError, SettingError
 from primeowl.files.text import read_lines
 from primeowl.queue.outbox import STATE_FILE
 from primeowl.system.atomic import write_atomically
@@ -91,6 +91,8 @@ class Store:
     def load(self) -> None:
         """A file that cannot be read whole is refused, and never written over."""
         if not self.path.exists():
+            if self.account.is_registered:  # a mount point stays when its disk has gone
+                raise BlockedError(f"{self.path} has gone. If that is meant, start primeowl again")
             self.accounts = [Account()]
             return
         try:

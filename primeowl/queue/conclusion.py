@@ -59,7 +59,7 @@ def conclude_interrupted(session: Session) -> bool:
                         if line := Journal(path).read():
                             conclude(session, home, line, None, was_interrupted=True)
                         all_done &= not Journal(path).exists
-            except OSError as error:
+            except (OSError, SettingError) as error:
                 log.warning("The result in %s is left for the next start: %s", path, error)
                 all_done = False
     return all_done

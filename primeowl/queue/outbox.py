@@ -8,7 +8,6 @@ import hashlib
 import json
 import re
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import gmpy2
@@ -74,18 +73,16 @@ class Outbox:
     def __init__(self, config: Config) -> None:
         self._config = config
         self.problems: list[str] = []  # files and lines that may hold a result, and cannot be read
-        self.is_whole = True  # every file was read
+        self.unreadable: set[Path] = set()
         self._own: dict[str, ResultLine] = {}
         self._foreign: dict[str, tuple[str, Path, str]] = {}
-        self._places = Places(config)
-        self._folders = self._places.folders
+        places = Places(config)
+        self._folders = places.folders
+        folders = {*places.folders, *(path.parent for path in places.results)}
+        self._sent = {text for folder in folders for path in folder.glob(_SENT) for text in self._read(path)}
         for path in results_files(config):
-            try:
-                for number, text in enumerate(map(trimmed, read_lines(path)), 1):
-                    self._sort(text, path, number)
-            except (OSError, SettingError) as error:
-                self.problems.append(f"{path} cannot be read: {error}")
-                self.is_whole = False
+            for number, text in enumerate(self._read(path), 1):
+                self._sort(text, path, number)
 
     @property
     def own(self) -> list[ResultLine]:
@@ -130,10 +127,13 @@ class Outbox:
             " docs/primenet.md for the one-line change to AutoPrimeNet."
         )
 
-    @cached_property
-    def _sent(self) -> set[str]:
-        folders = {*self._folders, *(path.parent for path in self._places.results)}
-        return {trimmed(line) for folder in folders for path in folder.glob(_SENT) for line in read_lines(path)}
+    def _read(self, path: Path) -> list[str]:
+        try:
+            return list(map(trimmed, read_lines(path)))
+        except (OSError, SettingError) as error:
+            self.problems.append(f"{path} cannot be read: {error}")
+            self.unreadable.add(path)
+            return []
 
     def _sent_path(self, path: Path) -> Path:
         if path.parent in self._folders and path.match("results*.txt"):

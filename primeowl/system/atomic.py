@@ -33,7 +33,7 @@ def make_folder(base: Path, *names: str) -> Path:
 
 def write_atomically(path: Path, parts: Iterable[bytes]) -> None:
     """Afterwards the file is whole and on the disk; after an OSError it is as it was."""
-    path = path.resolve()  # through a symbolic link, not over it
+    path = Path(os.path.realpath(path))  # through a symbolic link, not over it; resolve() fails on a loop
     draft = path.with_name(path.name + DRAFT_SUFFIX)
     try:
         with open_file(draft, "wb") as file:

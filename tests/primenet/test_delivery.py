@@ -222,3 +222,12 @@ def test_a_finished_test_that_is_not_concluded_is_named(ann, server, event, name
     assert f"finished test in {ann / str(P)} is not in its place" in ann.status["notices"][0]
     assert "Nothing is left" not in capsys.readouterr().out
     assert (ann.run(), ann.run("-submit"), server.proofs, ann.status["notices"]) == (0, 0, [P], [])
+
+
+def test_a_record_of_sent_results_that_cannot_be_read_stops_no_test_and_repeats_no_result(ann, server):
+    (ann / "results_sent.txt").mkdir()
+    give_by_hand(ann, server)
+    assert (ann.run(), ann.run("-submit"), server.counts["ar"]) == (0, 1, 0)
+    assert any("results_sent.txt cannot be read" in notice for notice in ann.status["notices"])
+    (ann / "results_sent.txt").rmdir()
+    assert (ann.run("-submit"), server.counts["ar"]) == (0, 1)

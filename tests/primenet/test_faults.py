@@ -4,6 +4,7 @@ import itertools
 import json
 import math
 import os
+import shutil
 import time
 from dataclasses import replace
 
@@ -293,3 +294,17 @@ def test_a_kill_at_any_moment_of_giving_back(tmp_path):
         if not was_killed:
             break
     assert server.returned == [P]
+
+
+def test_a_folder_that_is_emptied_under_the_client_is_not_filled_anew(ann, server, tmp_path, no_pauses):
+    server.work += [prp(1279), prp(1283)]
+    (client := ann.client("-cert 0")).do_round()
+    disk = ann.path.rename(tmp_path / "unmounted")
+    ann.path.mkdir()
+    client.do_round()
+    assert (server.counts["uc"], len(server.reserved), ann.names("[!.]*")) == (1, 1, [])
+    shutil.rmtree(ann.path)
+    disk.rename(ann.path)
+    ann.run()
+    ann.client("-days 0").do_round()
+    assert len(server.results) == 1
