@@ -1,6 +1,7 @@
 """The Python API."""
 
 import signal
+import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
@@ -62,7 +63,7 @@ def ll(
 def open_engine(exponent: int, *, squarings: int = 10_000, options: EngineOptions | None = None) -> Iterator[Engine]:
     """Unchecked arithmetic modulo 2**exponent - 1, on the engine that is best for about that many squarings."""
     work = Prp(whole_number(exponent, "exponent")).checked()
-    squarings = whole_number(squarings, "squarings", least=0)
+    squarings = min(whole_number(squarings, "squarings", least=0), sys.maxsize)
     source = engine_source(_checked(options))
     with closing(GuardedEngine(source.open(work.exponent, squarings=squarings, careful=True))) as engine:
         yield engine
@@ -83,6 +84,8 @@ def _test(
 ) -> Result:
     work.checked()
     _require(folder, str | PathLike | None, "folder")
+    if "\0" in str(folder):
+        raise SettingError("the name of a folder cannot hold a null character")
     source = engine_source(_checked(options))
     with ExitStack() as stack:
         home = Path(stack.enter_context(TemporaryDirectory(prefix="primeowl-")) if folder is None else folder)

@@ -59,3 +59,11 @@ def test_a_lost_context_is_an_error_that_says_what_to_do(monkeypatch):
     machine.is_context_lost = True
     with pytest.raises(PrimeowlError, match=r"lost device 0.*Only a new process"):
         primeowl.prp(1_257_787)
+
+
+def test_extreme_arguments_raise_no_raw_error():
+    with pytest.raises(primeowl.PrimeowlError, match="null"):
+        primeowl.prp(61, folder="a\0b")
+    with primeowl.open_engine(61, squarings=10**400) as engine:
+        engine.square(x := engine.new(3), 2)
+        assert engine.get(x) == 81
