@@ -4,6 +4,7 @@ The times are fitted to NVIDIA's Hopper cards. They only have to bring the good 
 """
 
 import math
+import re
 
 from primeowl.transform import memory, persistent
 from primeowl.transform.plan import Plan
@@ -14,13 +15,15 @@ _MOST_REGISTERS = 255
 _MOST_GROUPS, _MOST_ITEMS = 8, 1024  # that every multiprocessor takes
 _CACHED_BYTES = 32 << 20
 _PRODUCERS_CACHE_BYTES = 32 << 10
+_LARGE_TILE, _LARGE_GROUP_OVERLAP = 5120, 1.7  # beyond these elements, a lone group's warps overlap as groups do
 _RESERVED_BYTES = 1024  # by NVIDIA's driver, for each group
 
 
 def _unit_local_bytes(plan: Plan, target: Target) -> int:
     if target.vendor == "nvidia":
         return local_kib(nvidia_capability(target.architecture)) << 10
-    return max(target.local_bytes, 64 << 10)
+    is_rdna = re.fullmatch("gfx1...", target.architecture)  # whose drivers count pairs of compute units
+    return max(target.local_bytes, (128 if is_rdna else 64) << 10)
 
 
 def group_local_bytes(plan: Plan, target: Target) -> int:
@@ -43,7 +46,7 @@ def _tiles(plan: Plan, tile: Tile) -> int:
 
 
 def groups_at_once(plan: Plan, tile: Tile, target: Target) -> int:
-    """On one multiprocessor. A lone group leaves it idle so often that a second is worth some spills."""
+    """On one multiprocessor. A small lone group leaves it idle so often that a second is worth some spills."""
     if tile.producers:
         return 1
     wanted = _wanted_registers(plan, tile)
@@ -54,9 +57,8 @@ def groups_at_once(plan: Plan, tile: Tile, target: Target) -> int:
         _unit_local_bytes(plan, target) // (local_bytes + _RESERVED_BYTES),
         math.ceil(_tiles(plan, tile) / target.compute_units),
     )
-    fitting = (
-        groups for groups in range(2, most + 1) if _registers_each(groups, tile) >= wanted * (0.6 if groups == 2 else 1)
-    )
+    least = {2: 0.6 * wanted} if tile.size <= _LARGE_TILE else {}
+    fitting = (groups for groups in range(2, most + 1) if _registers_each(groups, tile) >= least.get(groups, wanted))
     return max(fitting, default=1)
 
 
@@ -118,11 +120,11 @@ def _pass_estimate(plan: Plan, tile: Tile, target: Target) -> float:
     else:  # bound by short runs, by carries, and by how well groups overlap
         line_cost = {1: 1.8 if plan.schedule.carry_walk > 1 else 2.3, 2: 1.4, 4: 1.1}[tile.lines]
         run_cost = line_cost if carries else (1.1 + 0.12 * _uncached(plan)) * (1.1 if plan.carry.lines == 1 else 1)
-        factor = run_cost * (0.62 + 0.8 / min(together, 2.5 if carries else 4))
+        overlap = max(together, _LARGE_GROUP_OVERLAP if tile.size > _LARGE_TILE else 1)
+        factor = run_cost * (0.62 + 0.8 / min(overlap, 2.5 if carries else 4))
     factor *= (1 + len(tile.radices)) / 4 * (1 + 0.02 * (plan.schedule.portions - 1))
     if plan.traits.uses_fp64 or not carries:
         spills = max(1.0, _wanted_registers(plan, tile) / _registers_each(groups, tile))
-        spills_hurt = not carries and (not plan.traits.uses_fp64 or groups == 1)
-        factor *= spills ** (1.8 if spills_hurt else 0.4 if tile.lines > 2 else 0.9)
+        factor *= spills ** (1.8 if not plan.traits.uses_fp64 else 0.4 if tile.lines > 2 else 0.9)
     busy = min(1.0, together * tile.size / (512 * plan.traits.full_values)) ** 0.5
     return float(0.25 * tile.held + factor * tile.size * share / 750 / busy)
