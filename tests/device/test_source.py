@@ -9,6 +9,7 @@ import pytest
 
 from primeowl.device import source
 from primeowl.device.source import program_source
+from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.choose import candidates
 from primeowl.transform.target import CodePath
 from tests.harness import H100, require
@@ -23,7 +24,7 @@ def clang(text, *options):
     return subprocess.run([*CLANG, *options], input=text, text=True, capture_output=True, check=True).stdout
 
 
-def compiled(architecture, arithmetic, path, *options, exponent=1_257_787):
+def compiled(architecture, arithmetic, path, *options, exponent=1_000_003):
     target = replace(H100, architecture=architecture)
     return clang(program_source(candidates(target, exponent, arithmetic=arithmetic, path=path)[0]), *options)
 
@@ -32,9 +33,11 @@ def words_of(arithmetic, path):
     return set(re.findall(r"[A-Za-z_]+", compiled("sm_90", arithmetic, path, "-E", "-P", "-cl-no-stdinc")))
 
 
-def test_the_integer_arithmetic_has_no_double():
-    assert "double" in words_of("fp64", CodePath.VENDOR)
-    assert "double" not in words_of("int", CodePath.VENDOR)
+@pytest.mark.parametrize(("arithmetic", "traits"), ARITHMETICS.items())
+def test_an_arithmetic_has_only_the_floats_that_it_declares(arithmetic, traits):
+    words = words_of(arithmetic, CodePath.VENDOR)
+    assert ("double" in words) == traits.uses_fp64
+    assert bool({"double", "float"} & words) == traits.uses_floats
 
 
 def test_the_portable_path_has_no_assembly_and_never_waits():

@@ -21,7 +21,9 @@ OCLGRIND_ICD = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
 AMD_BUILT_INS = Path("/usr/lib/clc/amdgcn--amdhsa.bc")
 
 
-@pytest.mark.parametrize(("runtime", "arithmetic"), [("pocl", "fp64"), ("pocl", "int"), ("rusticl", "int")])
+@pytest.mark.parametrize(
+    ("runtime", "arithmetic"), [("pocl", "fp64"), ("pocl", "int"), ("rusticl", "int"), ("rusticl", "nofp64")]
+)
 def test_the_first_rung_works(request, runtime, arithmetic):
     device = request.getfixturevalue(runtime)
     engine = Ladder(EngineOptions(arithmetic=arithmetic), [device]).open(44_497, squarings=1)
@@ -57,7 +59,9 @@ def test_oclgrind_finds_no_race_and_no_stray_access(case, tmp_path):
     assert not log.stat().st_size, log.read_text()[:2000]
 
 
-@pytest.mark.parametrize(("arithmetic", "exponent"), [("fp64", 150_000_001), ("int", 77_936_867)])
+@pytest.mark.parametrize(
+    ("arithmetic", "exponent"), [("fp64", 150_000_001), ("int", 77_936_867), ("fp32+m31", 150_000_001)]
+)
 @pytest.mark.parametrize("architecture", ["gfx906", "gfx1030", "gfx1100"])
 def test_the_amd_path_compiles_without_spills(architecture, arithmetic, exponent):
     require(shutil.which("clang-15") and AMD_BUILT_INS.exists(), "clang-15 with libclc-15")
