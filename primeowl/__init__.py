@@ -12,15 +12,15 @@ from primeowl.core.errors import PrimeowlError
 from primeowl.core.version import __version__
 
 if TYPE_CHECKING:
-    from primeowl.api import ll, open_engine, prp
+    from primeowl.api import ll, open_engine, pm1, prp
     from primeowl.engine.api import Engine, EngineOptions
     from primeowl.work.assignment import Result
 
-__all__ = ["Engine", "EngineOptions", "PrimeowlError", "Result", "__version__", "ll", "open_engine", "prp"]
+__all__ = ["Engine", "EngineOptions", "PrimeowlError", "Result", "__version__", "ll", "open_engine", "pm1", "prp"]
 
 # Loaded on first use, so that importing one module of the package does not load the rest.
 _HOMES = {"Engine": "engine.api", "EngineOptions": "engine.api", "Result": "work.assignment"}
-_HOMES |= dict.fromkeys(("ll", "open_engine", "prp"), "api")
+_HOMES |= dict.fromkeys(("ll", "open_engine", "pm1", "prp"), "api")
 
 
 def __getattr__(name: str) -> object:

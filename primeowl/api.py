@@ -10,17 +10,20 @@ from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import UnionType
-from typing import Any
+from typing import Any, cast
 
 from primeowl.core.config import MAX_PROOF_POWER, Config
 from primeowl.core.errors import ArgumentTypeError, SettingError
-from primeowl.engine.api import Engine, EngineOptions, EngineSource
+from primeowl.core.model import Headroom
+from primeowl.engine.api import MAX_MULTIPLIER, MAX_TERMS, Engine, EngineOptions, EngineSource
 from primeowl.engine.guarded import GuardedEngine, whole_number
 from primeowl.queue.run import run_assignment
 from primeowl.runner.session import Session
 from primeowl.system.stop import Stopped
 from primeowl.work.assignment import Assignment, Result
+from primeowl.work.factoring import Bounds
 from primeowl.work.ll.assignment import Ll
+from primeowl.work.pm1.assignment import Pm1, Pm1Result
 from primeowl.work.prp.assignment import Prp
 
 
@@ -42,8 +45,7 @@ def prp(
         raise SettingError(f"the proof power must be from 0 to {MAX_PROOF_POWER}")
     if proof_power and folder is None:
         raise SettingError("a proof needs a folder to be written to")
-    _require(factors, Iterable, "factors")
-    work = Prp(whole_number(exponent, "exponent"), factors=tuple(whole_number(one, "a factor") for one in factors))
+    work = Prp(whole_number(exponent, "exponent"), factors=_known_factors(factors))
     return _test(work, folder, options, proof_power=0 if folder is None else proof_power)
 
 
@@ -59,13 +61,46 @@ def ll(
     return _test(Ll(whole_number(exponent, "exponent")), folder, options, shift=shift)
 
 
+def pm1(
+    exponent: int,
+    *,
+    b1: int | None = None,
+    b2: int | None = None,
+    factors: Iterable[int] = (),
+    folder: str | PathLike[str] | None = None,
+    options: EngineOptions | None = None,
+) -> Pm1Result:
+    """Look for factors of 2**exponent - 1, other than the known `factors`, by the P-1 method.
+
+    A bound that is not given is the one that saves the most time before a first test. The folder is as for prp().
+    """
+    bounds = Bounds(*(0 if bound is None else whole_number(bound, "a bound", least=2) for bound in (b1, b2)))
+    work = Pm1(whole_number(exponent, "exponent"), factors=_known_factors(factors))
+    return cast(Pm1Result, _test(work, folder, options, b1=bounds.b1, b2=bounds.b2))
+
+
 @contextmanager
-def open_engine(exponent: int, *, squarings: int = 10_000, options: EngineOptions | None = None) -> Iterator[Engine]:
-    """Unchecked arithmetic modulo 2**exponent - 1, on the engine that is best for about that many squarings."""
+def open_engine(
+    exponent: int,
+    *,
+    squarings: int = 10_000,
+    multiplier: int = 1,
+    terms: int = 1,
+    options: EngineOptions | None = None,
+) -> Iterator[Engine]:
+    """Unchecked arithmetic modulo 2**exponent - 1, on the engine that is best for about that many squarings.
+
+    Its words have room for multipliers up to `multiplier` in square_times(), and for `terms` products in a sum of
+    convolve().
+    """
+    headroom = Headroom(whole_number(multiplier, "multiplier", least=1), whole_number(terms, "terms", least=1))
+    if headroom.multiplier > MAX_MULTIPLIER or headroom.terms > MAX_TERMS:
+        raise SettingError(f"the multiplier can be at most {MAX_MULTIPLIER}, and the terms at most {MAX_TERMS}")
     work = Prp(whole_number(exponent, "exponent")).checked()
     squarings = min(whole_number(squarings, "squarings", least=0), sys.maxsize)
     source = engine_source(_checked(options))
-    with closing(GuardedEngine(source.open(work.exponent, squarings=squarings, careful=True))) as engine:
+    opened = source.open(work.exponent, squarings=squarings, careful=True, headroom=headroom)
+    with closing(GuardedEngine(opened, headroom)) as engine:
         yield engine
 
 
@@ -100,6 +135,11 @@ def _test(
             raise KeyboardInterrupt from None
     assert result is not None  # there is no limit on iterations
     return result
+
+
+def _known_factors(factors: Iterable[int]) -> tuple[int, ...]:
+    _require(factors, Iterable, "factors")
+    return tuple(whole_number(one, "a factor") for one in factors)
 
 
 def _checked(options: EngineOptions | None) -> EngineOptions:

@@ -117,6 +117,11 @@ class WatchedEngine(GmpEngine):
             shift = 2 * shift % self.exponent
             self._stepped(reg)
 
+    def square_times(self, reg, multipliers):
+        for multiplier in multipliers:
+            super().square_times(reg, [multiplier])
+            self._stepped(reg)
+
     def mul(self, dst, by):
         self.source.multiplications += 1
         super().mul(dst, by)
@@ -145,7 +150,7 @@ class Source:
         self.expected: list[int] = []
         self.shifts: set[int] = set()
 
-    def open(self, exponent, *, squarings, careful=False, min_words=0):
+    def open(self, exponent, *, squarings, careful=False, min_words=0, headroom=None):
         self.careful.append(careful)
         self.expected.append(squarings)
         self.open_engines += 1

@@ -34,7 +34,7 @@ from primeowl.work.prp.assignment import verify_file
 
 log = logging.getLogger(__name__)
 
-RESUMABLE = (None, "prp", "ll", "primenet")  # the jobs that keep files, and lose nothing by a stop
+RESUMABLE = (None, "prp", "ll", "pm1", "primenet")  # the jobs that keep files, and lose nothing by a stop
 _ERRANDS = ("submit", "unreserve")  # one visit to the server
 
 
@@ -70,7 +70,7 @@ def _give_notes(request: Request) -> None:
         log.info("%s", note)
     if request.job not in (None, "primenet", "devices", *_ERRANDS) and _wants_workers(request):
         log.info("-%s runs on one device; several workers need a work file or -primenet", request.job)
-    if request.job in (None, "prp", "ll") and (notice := Outbox(request.config).autoprimenet_notice()):
+    if request.job in (None, "prp", "ll", "pm1") and (notice := Outbox(request.config).autoprimenet_notice()):
         log.warning("%s", notice)
 
 

@@ -8,7 +8,7 @@ import click
 
 from primeowl.cli import values
 from primeowl.cli.values import whole
-from primeowl.core.config import MAX_BLOCK, MAX_PROOF_POWER, MAX_WORKERS, WORK_TYPES, Config
+from primeowl.core.config import MAX_B1, MAX_B2, MAX_BLOCK, MAX_PROOF_POWER, MAX_WORKERS, WORK_TYPES, Config
 from primeowl.engine.api import ARITHMETIC_CHOICES
 
 
@@ -33,6 +33,7 @@ _SWITCH = values.switch
 JOBS = [
     Flag("-prp P", "prp", values.one_exponent, "Run the PRP test of 2^P - 1."),
     Flag("-ll P", "ll", values.one_exponent, "Run the Lucas-Lehmer test of 2^P - 1."),
+    Flag("-pm1 P", "pm1", values.one_exponent, "Look for a factor of 2^P - 1 by the P-1 method."),
     Flag("-primenet", "primenet", _SWITCH, "Get work from PrimeNet, do it and report it, until stopped."),
     Flag("-submit", "submit", _SWITCH, "Send pending results and proofs to PrimeNet once."),
     Flag("-unreserve P|all", "unreserve", values.exponent_or_all, "Give assignments back to PrimeNet."),
@@ -53,7 +54,9 @@ GROUPS = {
         Flag("-results FILE", "results", Path, "Append results to this file."),
         Flag("-user NAME", "user", values.name, "The PrimeNet user."),
         Flag("-cpu NAME", "computer", values.name, "The computer's name, for results and PrimeNet."),
-        Flag("-factors F,...", "factors", str, "With -prp: known factors, whose cofactor is then tested."),
+        Flag("-factors F,...", "factors", str, "With -prp or -pm1: known factors, which are divided out."),
+        Flag("-B1 N", "b1", values.bound(MAX_B1), "P-1's first bound, such as 1M (default: the best).", ["0"]),
+        Flag("-B2 N", "b2", values.bound(MAX_B2), "P-1's second bound; up to B1 for no stage 2.", ["0"]),
         Flag("-iters N", "iterations", whole(1), "Stop after exactly N more iterations."),
         Flag("-shift N", "shift", whole(0), "The first shift of a new LL test (default: random)."),
     ],
@@ -105,7 +108,7 @@ GROUPS = {
 FLAGS = [flag for group in GROUPS.values() for flag in group]
 AS_WORKER = Flag("-asWorker POST", "post", str, "Added by the supervisor to the flags of each worker.")
 ONLY_WITH = {
-    "factors": ("prp",),
+    "factors": ("prp", "pm1"),
     "watch": ("status",),
     "json": ("bench", "status"),
     "plot": ("bench",),
@@ -123,7 +126,7 @@ IGNORED = {
         "-roe": "round-off is logged with each check",
         "-cache -binary -dump": "kernels are always cached",
         "-yield -cudaYield -nospin": "primeowl never spins while it waits",
-        "-pm1 -B1 -B2 -rB2 -D -mprimeDir": "primeowl does no P-1 factoring",
+        "-rB2 -D -mprimeDir": "primeowl plans and runs stage 2 of P-1 itself, and -B2 sets its bound",
         "-autoverify": "every proof is verified",
         "-keep -cleanup": "a finished test's files are removed, unless -noclean keeps them",
         "-jacobi": "Jacobi checks are due by time",

@@ -114,6 +114,7 @@ def _test(entry: Entry) -> Json:
     pace = entry.seconds_per_iteration
     return _assignment(entry) | {
         "running": entry.is_running,
+        "stage": entry.stage and entry.stage.name,
         "iteration": entry.k,
         "percent": round(100 * entry.share_done, 4),
         "us_per_iteration": pace and round(pace * 1e6, 2),
@@ -164,6 +165,8 @@ def _test_row(test: Json) -> str:
     filled = int(test["percent"] / 100 * _BAR_WIDTH)
     worker = "" if test["worker"] is None else f"Worker {test['worker']}  "
     facts = [f"{worker}{_name(test)}", f"[{'#' * filled:-<{_BAR_WIDTH}}] {test['percent']:6.2f}%"]
+    if test["stage"]:
+        facts[-1] += f" of P-1's stage {test['stage'][-1]}"
     if test["us_per_iteration"]:
         facts.append(f"{test['us_per_iteration']:.1f} us/it")
     if test["seconds_left"] is not None:

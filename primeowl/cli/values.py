@@ -46,9 +46,17 @@ def exponent_or_all(text: str) -> tuple[int, ...]:
 
 def round_exponent(text: str) -> int:
     """Also 100M, where no one number is meant."""
+    return exponent(_in_full(text))
+
+
+def bound(most: int) -> Callable[[str], int]:
+    return lambda text: whole(2, most)(_in_full(text))
+
+
+def _in_full(text: str) -> str:
     if size := re.fullmatch(rf"({_DECIMAL})([KMG])", text.strip().upper()):
-        return exponent(str(int(Decimal(size[1]) * 1000 ** (1 + "KMG".index(size[2])))))
-    return exponent(text)
+        return str(int(Decimal(size[1]) * 1000 ** (1 + "KMG".index(size[2]))))
+    return text
 
 
 def sample_exponents(text: str) -> tuple[int, ...]:

@@ -8,6 +8,7 @@ MAX_PROOF_POWER = 12
 PRPLL_BLOCKS = (200, 400, 500, 1000)
 MAX_WORKERS = 64  # on one device
 MAX_DAYS = 90
+MAX_B1, MAX_B2 = 10**8, 10**13
 
 # PrimeNet's work preferences, for the work that primeowl can do.
 WORK_TYPES = {
@@ -18,6 +19,8 @@ WORK_TYPES = {
     "100m-digits": 153,
     "cofactor": 160,
     "cofactor-double-check": 161,
+    "pm1": 4,
+    "first-with-pm1": 154,
 }
 _DOUBLE_CHECK_WITHOUT_PROOF = 151
 
@@ -35,6 +38,8 @@ class Config:
     shift: int | None = None  # None: random
     iterations: int | None = None  # stop after this many more
     inject_at: int | None = None
+    b1: int = 0  # of P-1, where a line has no bounds; 0: the best
+    b2: int = 0
     log_step: int | None = None  # None: by time
 
     save_seconds: float = 240.0

@@ -23,6 +23,10 @@ class DeviceError(PrimeowlError):
     """The device or its driver failed."""
 
 
+class DeviceMemoryError(DeviceError):
+    """The driver refused memory that seemed to be free."""
+
+
 class DeviceLostError(DeviceError):
     """This process can no longer use the device, as after a driver's reset. No retry helps; a new process may."""
 

@@ -60,6 +60,26 @@ class Finish:
 
 
 @dataclass(frozen=True)
+class Stage:
+    """How far work has got that is not one run of squarings."""
+
+    name: str  # as PrimeNet has it
+    share: float  # of this stage that is done
+    squarings_left: int  # what the rest of the work costs
+
+
+@dataclass(frozen=True)
+class Headroom:
+    """What an engine's words must leave room for, beyond a plain product."""
+
+    multiplier: int = 1  # the largest in square_times()
+    terms: int = 1  # the most products in one sum of convolve()
+
+
+NO_HEADROOM = Headroom()
+
+
+@dataclass(frozen=True)
 class ProofInfo:
     power: int
     md5: str

@@ -1,13 +1,18 @@
 """What tasks know about arithmetic modulo 2**p - 1."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NewType, Protocol
 
 from gmpy2 import mpz, xmpz
 
+from primeowl.core.model import Headroom
+
 Reg = NewType("Reg", int)
+Spectrum = NewType("Spectrum", int)  # holds a factor that is transformed once and used often, or a sum of products
 
 MAX_EXPONENT = 1_250_000_000
+MAX_MULTIPLIER, MAX_TERMS = 3, 1023  # of a Headroom
 ARITHMETIC_CHOICES = ("auto", "fp64", "nofp64", "int")  # any; with doubles; without; with no floating point at all
 
 
@@ -39,6 +44,15 @@ class EngineInfo:
     retry_at: float | None = field(default=None, compare=False)
 
 
+@dataclass(frozen=True)
+class Room:
+    """What an engine offers for convolutions."""
+
+    spectra: int  # that fit in its free memory
+    lengths: tuple[int, ...]  # rising; a convolution costs as the first that holds it, and none is longer than the last
+    butterfly_cost: float  # about what one of length L takes, in squarings, over L log2(L)
+
+
 class Engine(Protocol):
     """Registers modulo 2**p - 1. Calls may queue work; get(), res64(), roundoff() and wait() wait for it."""
 
@@ -68,7 +82,36 @@ class Engine(Protocol):
         Each step doubles the shift, modulo p. Round-off is watched on every step.
         """
 
+    def square_times(self, reg: Reg, multipliers: Sequence[int]) -> None:
+        """For each multiplier in turn, square and then multiply by it. The headroom must allow for them."""
+
     def mul(self, dst: Reg, by: Reg) -> None: ...
+
+    def add(self, dst: Reg, other: Reg) -> None: ...
+
+    def sub(self, dst: Reg, other: Reg) -> None: ...
+
+    def room(self, registers: int) -> Room:
+        """With that many registers in all. Spectra that it has already count as free."""
+
+    def new_spectra(self, count: int) -> list[Spectrum]:
+        """They are empty, and replace any that it had. Raises DeviceMemoryError."""
+
+    def prepare(self, dst: Spectrum, src: Reg) -> None:
+        """Make it a factor, with the register's value."""
+
+    def mul_spectrum(self, dst: Reg, by: Spectrum, keep: Spectrum | None = None) -> None:
+        """Multiply by a factor. On the way, another spectrum can `keep` what prepare() would have made of `dst`."""
+
+    def convolve(self, sums: Sequence[Spectrum], taps: Sequence[Spectrum], values: Sequence[Spectrum]) -> None:
+        """With n = len(taps) - 1, make sums[k] the sum of taps[abs(i)] * values[n + k + i] for i from -n to n.
+
+        Its length is len(sums) + 2n, and values that are missing at the end count as 0. Taps and values are factors.
+        The sums are not, and may replace them. The headroom must allow for 2n + 1 terms.
+        """
+
+    def carry(self, dst: Reg, src: Spectrum) -> None:
+        """Give the register the value of a sum."""
 
     def corrupt(self, reg: Reg) -> None:
         """Flip one bit of the register's data, as faulty memory would."""
@@ -85,7 +128,9 @@ class Engine(Protocol):
 class EngineSource(Protocol):
     """Opens the best engine that can be trusted, and a humbler one when that keeps failing."""
 
-    def open(self, exponent: int, *, squarings: int, careful: bool = False, min_words: int = 0) -> Engine:
+    def open(
+        self, exponent: int, *, squarings: int, careful: bool = False, min_words: int = 0, headroom: Headroom = ...
+    ) -> Engine:
         """An engine for about `squarings` more squarings, of at least `min_words` words.
 
         `careful` asks for the tighter size limit of a test that has no Gerbicz check.

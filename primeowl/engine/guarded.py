@@ -3,18 +3,20 @@
 import operator
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
 
 from gmpy2 import mpz, xmpz
 
 from primeowl.core.errors import ArgumentTypeError, DeviceError, DeviceLostError, SettingError
-from primeowl.engine.api import Engine, Reg
+from primeowl.core.model import NO_HEADROOM, Headroom
+from primeowl.engine.api import Engine, Reg, Room, Spectrum
 
 # A regular pattern of bits, such as a small fraction's, has more round-off than random ones. It fades as it is squared.
 _WATCHED_SQUARINGS = 8
 _UNSAFE_ROUNDOFF = 0.42  # an error of 0.58 looks the same; random operands stay under 0.4 in a careful size
+_FACTOR, _SUM = "a factor from prepare()", "a sum from convolve()"
 
 
 def whole_number(value: Any, name: str, *, least: int | None = None) -> int:
@@ -31,11 +33,17 @@ class Register:
     """No number can be taken for one, nor one for a number."""
 
 
+class SpectrumHandle:
+    def __init__(self, own: Spectrum) -> None:
+        self.own, self.content = own, "nothing"  # or _FACTOR, or _SUM
+
+
 class GuardedEngine:
     """Threads take turns, a whole call at a time."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, headroom: Headroom = NO_HEADROOM) -> None:
+        self._engine, self._headroom = engine, headroom
+        self._spectra: frozenset[SpectrumHandle] = frozenset()
         self._registers: dict[Register, Reg] = {}
         self._lock, self._process = threading.RLock(), os.getpid()
         self._ended: tuple[type[Exception], str] | None = None  # what any further call raises
@@ -82,9 +90,81 @@ class GuardedEngine:
         with self._call(reg) as (own,):
             self._engine.lucas(own, count, shift % self.exponent)
 
+    def square_times(self, reg: Reg, multipliers: Sequence[int]) -> None:
+        multipliers = [whole_number(one, "a multiplier", least=1) for one in _items(multipliers, "multipliers")]
+        if max(multipliers, default=1) > self._headroom.multiplier:
+            raise SettingError(f"this engine was opened with multiplier={self._headroom.multiplier}")
+        with self._call(reg) as (own,):
+            for multiplier in multipliers[:_WATCHED_SQUARINGS]:
+                self._engine.square_times(own, [multiplier])
+            self._engine.square_times(own, multipliers[_WATCHED_SQUARINGS:])
+
     def mul(self, dst: Reg, by: Reg) -> None:
         with self._call(dst, by) as own:
             self._engine.mul(*own)
+
+    def add(self, dst: Reg, other: Reg) -> None:
+        with self._call(dst, other) as own:
+            self._engine.add(*own)
+
+    def sub(self, dst: Reg, other: Reg) -> None:
+        with self._call(dst, other) as own:
+            self._engine.sub(*own)
+
+    def room(self, registers: int) -> Room:
+        registers = whole_number(registers, "registers", least=0)
+        with self._call():
+            return self._engine.room(registers)
+
+    def new_spectra(self, count: int) -> list[Spectrum]:
+        if (count := whole_number(count, "count", least=0)) > (most := self.room(0).spectra):
+            raise SettingError(f"the free memory holds {most} spectra")
+        with self._call():
+            handles = list(map(SpectrumHandle, self._engine.new_spectra(count)))
+            self._spectra = frozenset(handles)
+        return cast(list[Spectrum], handles)
+
+    def prepare(self, dst: Spectrum, src: Reg) -> None:
+        with self._lock:
+            handle = self._handle(dst)
+            with self._call(src) as (own,):
+                self._engine.prepare(handle.own, own)
+            handle.content = _FACTOR
+
+    def mul_spectrum(self, dst: Reg, by: Spectrum, keep: Spectrum | None = None) -> None:
+        with self._lock:
+            factor, kept = self._handle(by, _FACTOR), None if keep is None else self._handle(keep)
+            if kept is factor:
+                raise SettingError("keep must be another spectrum than the factor")
+            with self._call(dst) as (own,):
+                self._engine.mul_spectrum(own, factor.own, kept.own if kept else None)
+            if kept:
+                kept.content = _FACTOR
+
+    def convolve(self, sums: Sequence[Spectrum], taps: Sequence[Spectrum], values: Sequence[Spectrum]) -> None:
+        with self._lock:
+            written = [self._handle(one) for one in _items(sums, "sums")]
+            own_taps, own_values = (
+                [self._handle(one, _FACTOR).own for one in _items(each, "taps and values")] for each in (taps, values)
+            )
+            terms = 2 * len(own_taps) - 1
+            length, longest = len(written) + terms - 1, self.room(0).lengths[-1]
+            if not (written and own_taps and own_values) or len(set(written)) < len(written):
+                raise SettingError("a convolution needs taps, values and sums, and each sum its own spectrum")
+            if terms > self._headroom.terms:
+                raise SettingError(f"these sums have {terms} terms, and the engine has terms={self._headroom.terms}")
+            if length > longest:
+                raise SettingError(f"this convolution's length is {length}, and this engine's longest is {longest}")
+            with self._call():
+                self._engine.convolve([handle.own for handle in written], own_taps, own_values[:length])
+            for handle in written:
+                handle.content = _SUM
+
+    def carry(self, dst: Reg, src: Spectrum) -> None:
+        with self._lock:
+            handle = self._handle(src, _SUM)
+            with self._call(dst) as (own,):
+                self._engine.carry(own, handle.own)
 
     def corrupt(self, reg: Reg) -> None:
         with self._call(reg) as (own,):
@@ -136,6 +216,21 @@ class GuardedEngine:
         if register not in self._registers:
             raise SettingError("this register has been freed, or is another engine's")
         return self._registers[register]
+
+    def _handle(self, spectrum: object, content: str | None = None) -> SpectrumHandle:
+        if not isinstance(spectrum, SpectrumHandle):
+            raise ArgumentTypeError(f"expected a spectrum from new_spectra(), not {type(spectrum).__name__}")
+        if spectrum not in self._spectra:
+            raise SettingError("this spectrum has been replaced, or is another engine's")
+        if content not in (None, spectrum.content):
+            raise SettingError(f"this spectrum holds {spectrum.content}, not {content}")
+        return spectrum
+
+
+def _items(values: object, name: str) -> list[Any]:
+    if not isinstance(values, Iterable):
+        raise ArgumentTypeError(f"{name} must be a sequence, not {type(values).__name__}")
+    return list(values)
 
 
 def _value(value: object) -> mpz:

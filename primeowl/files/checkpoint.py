@@ -94,13 +94,13 @@ def read(path: Path, exponent: int, layouts: Sequence[Layout]) -> tuple[Contents
     return Contents(header, trailer), limbs.from_bytes(words)
 
 
-def peek(path: Path, layouts: Sequence[Layout]) -> State:
-    """What a save says of its progress, unchecked, without reading its residue."""
+def peek(path: Path, layouts: Sequence[Layout]) -> Contents:
+    """What a save says of itself, unchecked, without reading its residue."""
     with open_file(path) as file:
         line = file.readline(_MAX_TEXT)
         file.seek(max(0, path.stat().st_size - _MAX_TEXT))
         trailer = _parse_trailer(_TRAILER.search(file.read()), line)
-    return Contents(_match_header(line, layouts)[1], trailer).progress
+    return Contents(_match_header(line, layouts)[1], trailer)
 
 
 def _parse_trailer(found: re.Match[bytes] | None, header: bytes) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 
+from primeowl.core.model import Stage
 from primeowl.system.atomic import discard, make_folder, read_file, remove, write_atomically
 
 _FOLDER = ".primeowl-status"
@@ -26,6 +27,7 @@ class Live:
     words: int
     device: str
     has_stopped: bool = False
+    stage: Stage | None = None
     host: str = field(default_factory=socket.gethostname)
     pid: int = field(default_factory=os.getpid)
     written_at: float = field(default_factory=time.time)
@@ -100,5 +102,6 @@ def _write(path: Path, text: str) -> None:
 
 def _read(path: Path) -> Live | None:
     with suppress(OSError, ValueError, TypeError):
-        return Live(**json.loads(read_file(path)))
+        live = Live(**(fields := json.loads(read_file(path))))
+        return replace(live, stage=Stage(**fields["stage"])) if live.stage else live
     return None

@@ -123,7 +123,7 @@ class Saves(ABC, Generic[S]):
 
     def _peek(self, path: Path) -> State | None:
         with suppress(OSError, DamagedFileError):
-            return peek(path, self.layouts)
+            return peek(path, self.layouts).progress
         return None
 
     def _try(self, path: Path, named_k: int | None = None) -> S | None:

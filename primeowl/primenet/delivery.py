@@ -12,6 +12,7 @@ from primeowl.primenet.protocol import Code, Reply, ServerError, UnheardError
 from primeowl.primenet.state import Attempts, proof_key
 from primeowl.primenet.transfers import upload_proof
 from primeowl.queue.outbox import Outbox, ResultLine, mark_sent
+from primeowl.queue.outlook import Outlook
 from primeowl.system.atomic import make_folder, move, remove
 from primeowl.system.locks import guarded
 
@@ -58,7 +59,8 @@ def _may_be_of(path: Path, ruled: list[ResultLine], lines: list[ResultLine]) -> 
 def _send_result(link: Link, line: ResultLine) -> None:
     account = link.account
     was_in_doubt = line.key in account.in_doubt
-    reply = _report(link, line)
+    is_last = not _has_sequel(link, line)
+    reply = _report(link, line, is_last=is_last)
     if reply.code == Code.UNKNOWN_ASSIGNMENT and line.aid and not line.result.assignment.needs_id:
         log.warning("The server no longer knows the ID of %s, so its result goes without one", line.name)
         reply = _report(link, line, with_id=False)
@@ -66,7 +68,7 @@ def _send_result(link: Link, line: ResultLine) -> None:
     if reply.code == Code.SUCCESS or (reply.code == Code.NO_ASSIGNMENT and was_in_doubt):
         if link.owns(line.aid):
             mark_sent(line, link.stop)
-            if not line.proof_md5:
+            if is_last and not line.proof_md5:
                 account.settle(line.aid)
         else:
             account.copies.append(line.key)
@@ -78,7 +80,16 @@ def _send_result(link: Link, line: ResultLine) -> None:
         raise (HopelessError if reply.code in protocol.CLIENT_FAULTS else ServerError)(str(reply))
 
 
-def _report(link: Link, line: ResultLine, *, with_id: bool = True) -> Reply:
+def _has_sequel(link: Link, line: ResultLine) -> bool:
+    """Whether work of another kind goes on under its ID, or has done so."""
+    if not (line.aid and line.result.may_have_sequel):
+        return False
+    outlook, kind = Outlook(link.config), line.result.assignment.kind
+    others = [*(entry.work for entry in outlook.entries), *(other.result.assignment for other in outlook.outbox.own)]
+    return any(work.aid == line.aid and work.kind != kind for work in others)
+
+
+def _report(link: Link, line: ResultLine, *, with_id: bool = True, is_last: bool = True) -> Reply:
     """The result is in doubt from before its request, until it is known that this copy was not taken."""
     account, before = link.account, link.account.in_doubt
 
@@ -88,7 +99,7 @@ def _report(link: Link, line: ResultLine, *, with_id: bool = True) -> Reply:
 
     set_doubts(list({*before, line.key}))
     try:
-        reply = link.call(protocol.report(line, account.user, account.computer, with_id=with_id))
+        reply = link.call(protocol.report(line, account.user, account.computer, with_id=with_id, is_last=is_last))
     except UnheardError:
         set_doubts(before)
         raise

@@ -19,6 +19,7 @@ LONGEST_NAME = 20  # of a user or a computer
 _MOST_PERCENT = 99.9999  # 100 is said by a result
 _UNKNOWN_ETA_SECONDS = 7 * 24 * 3600
 _LONGEST_ETA_SECONDS = 2**31 - 1
+_STAGE_2_MIB = 6144  # for P-1, as on a modest GPU: the server withholds that work from those with little
 _MOST_ASSIGNMENTS = 1000  # of one worker
 _ID, _WHOLE = "[0-9A-Fa-f]{32}", "-?[0-9]{1,12}"
 
@@ -156,7 +157,7 @@ def read_options() -> Params:
 
 
 def set_options(preference: int, workers: int, days: float) -> Params:
-    memory: Params = {"DayMemory": 8, "NightMemory": 8}  # MiB for P-1, which primeowl does not want
+    memory: Params = {"DayMemory": _STAGE_2_MIB, "NightMemory": _STAGE_2_MIB}
     return read_options() | {"w": preference, "nw": workers, "DaysOfWork": max(1, round(days))} | memory
 
 
@@ -197,12 +198,12 @@ def progress(entry: Entry) -> Params:
         "p": f"{min(100 * entry.share_done, _MOST_PERCENT):.4f}",
         "d": CHECK_IN_SECONDS,
         "e": min(round(left), _LONGEST_ETA_SECONDS),
-        **({"stage": entry.work.kind.upper()} if entry.k else {}),
+        **({"stage": entry.stage.name if entry.stage else entry.work.kind.upper()} if entry.k else {}),
         **({"fftlen": entry.words} if entry.words else {}),
     }
 
 
-def report(line: ResultLine, user: str, computer: str, *, with_id: bool = True) -> Params:
+def report(line: ResultLine, user: str, computer: str, *, with_id: bool = True, is_last: bool = True) -> Params:
     result, fields = line.result, json.loads(line.text)
     work = result.assignment
     names = {"user": fields.get("user", user), "computer": fields.get("computer", computer)}
@@ -214,7 +215,7 @@ def report(line: ResultLine, user: str, computer: str, *, with_id: bool = True) 
         "k": fields.get("aid") or 0,
         "m": json.dumps(fields, separators=(",", ":")),
         "n": work.exponent,
-        "d": 1,
+        "d": int(is_last),
         "sc": result.shift,
         "ec": fields.get("error-code", result.errors.code),
     }

@@ -2,12 +2,14 @@
 
 import logging
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from primeowl.core.config import Config
 from primeowl.core.errors import SettingError
 from primeowl.core.mersenne import KNOWN_PRIME_EXPONENTS
 from primeowl.files.home import Home
+from primeowl.files.live import retire_live
 from primeowl.files.places import Places
 from primeowl.queue.homes import Homes, hold
 from primeowl.queue.journal import Journal
@@ -19,6 +21,7 @@ from primeowl.system import logs
 from primeowl.system.locks import BusyError, clear_abandoned_lock
 from primeowl.system.notices import NOTICE
 from primeowl.work.assignment import Assignment, Result
+from primeowl.work.kinds import with_prelude
 
 log = logging.getLogger(__name__)
 
@@ -35,11 +38,12 @@ def conclude(
             journal.mark_recorded()
         if (found := find_line(session, done, queue)) and found[1].is_same(done):
             found[0].remove(done)
+        settle_other_lines(session, replace(result, assignment=done))
     home.drop_finish()
     if not is_published:  # the journal stays, for the next start
         home.update(line=result.assignment.line, is_done=True)
         return result
-    is_clean = clean_up(config, home, result)
+    is_clean = clean_up(config, home, result.assignment, is_prime=result.is_prime)
     journal.drop()
     if is_clean:
         home.forget()
@@ -70,21 +74,38 @@ def find_line(session: Session, work: Assignment, queue: WorkFile | None = None)
     found = [(queue, own)] if queue and (own := queue.read().find(work)) else []
     if not (found and found[0][1].is_same(work)):
         for path in work_files(session.config.folder).values():
-            same = filter(work.same_work, peek_work(path))
+            same = (other for line in peek_work(path) for other in with_prelude(line) if work.same_work(other))
             found += [(WorkFile(path, session.stop, quiet=True), other) for other in same]
     return max(found, key=lambda pair: pair[1].is_same(work), default=None)
 
 
-def clean_up(config: Config, home: Home, result: Result) -> bool:
+def settle_other_lines(session: Session, result: Result) -> None:
+    """Rewrite those that waited for the result, or remove them with their files."""
+    folder = session.config.folder
+    for path in work_files(folder).values():
+        changed = [work for work in peek_work(path) if result.sequel(work) is not work]
+        for work in (work for work in changed if not result.sequel(work)):
+            log.info("That ends the %s test of %s, whose line is removed", work.kind, work.number)
+            if found := Homes(folder).find(work):
+                with suppress(BusyError), hold(found.path) as home:
+                    retire_live(home.path)
+                    if clean_up(session.config, home, work):
+                        home.forget()
+        if changed:
+            with WorkFile(path, session.stop, quiet=True).editing() as worklist:
+                worklist.revise(result.sequel)
+
+
+def clean_up(config: Config, home: Home, work: Assignment, *, is_prime: bool = False) -> bool:
     """Delete a finished test's files, or else mark them, so that no other test goes on from them."""
-    if config.clean and not result.is_prime:
+    if config.clean and not is_prime:
         try:
-            result.assignment.clean(config, home)
+            work.clean(config, home)
             home.update(notes={})
             return True
         except OSError as error:
             log.warning("Cannot clean up: %s", error)
-    home.update(line=result.assignment.line, is_done=True)
+    home.update(line=work.line, is_done=True)
     return False
 
 
@@ -129,7 +150,7 @@ def _publish(config: Config, home: Home, result: Result) -> bool:
 
 def _announce(result: Result, results: Path, folder: Path) -> None:
     work = result.assignment
-    log.info("%s The result is in %s.", result.verdict, results, extra=NOTICE if result.is_prime else None)
+    log.info("%s The result is in %s.", result.verdict, results, extra=NOTICE if result.is_find else None)
     if not result.is_prime:
         return
     if not work.factors and work.exponent not in KNOWN_PRIME_EXPONENTS:

@@ -22,7 +22,7 @@ from primeowl.queue.worktodo import peek_work, work_files
 from primeowl.system.locks import BusyError, exclusive, guarded
 from primeowl.system.stop import Stop
 from primeowl.work.assignment import Assignment, Result
-from primeowl.work.kinds import KINDS
+from primeowl.work.kinds import KINDS, with_prelude
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +85,8 @@ class Homes:
     @cached_property
     def _queued(self) -> list[Assignment]:
         queue, *own_files = work_files(self._folder).values()  # read in the order in which lines move
-        return [*peek_work(queue), *claimed_work(self._folder), *itertools.chain(*map(peek_work, own_files))]
+        lines = [*peek_work(queue), *claimed_work(self._folder), *itertools.chain(*map(peek_work, own_files))]
+        return [work for line in lines for work in with_prelude(line)]
 
 
 @contextmanager
@@ -125,7 +126,7 @@ def hold(path: Path) -> Iterator[Home]:
 def hold_idle(folder: Path, work: Assignment, stop: Stop) -> Iterator[None]:
     """Keep the assignment from starting, for a moment. A BusyError if it is running."""
     with guarded(folder / "tests", stop), ExitStack() as held:
-        if home := Homes(folder).find(work):
+        for home in filter(None, map(Homes(folder).find, with_prelude(work))):
             held.enter_context(exclusive(home.path))
         yield
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from primeowl.core.config import Config
 from primeowl.core.errors import SettingError
+from primeowl.core.model import Stage
 from primeowl.files.home import Home
 from primeowl.files.live import read_last_live, read_live, read_refusal
 from primeowl.queue.homes import Homes, owner_of
@@ -16,6 +17,7 @@ from primeowl.queue.results import recorded_results
 from primeowl.queue.worklines import AID
 from primeowl.queue.worktodo import Unrunnable, Worklist, additions, in_run_order, unreadable, work_files
 from primeowl.work.assignment import Assignment, Result
+from primeowl.work.kinds import prelude_of, with_prelude
 
 _GROWTH = 1.1  # the time of a squaring goes as about this power of the exponent
 
@@ -26,6 +28,7 @@ class Entry:
     file: Path | None = None  # None for a test that -prp or -ll began
     worker: int | None = None  # whose it is, or is likely to be
     k: int = 0
+    stage: Stage | None = None  # of work that has several, or of what its line wants first
     errors: int = 0
     words: int = 0
     device: str = ""
@@ -36,12 +39,13 @@ class Entry:
 
     @property
     def share_done(self) -> float:
-        return min(1.0, self.k / max(1, self.work.iterations))
+        return self.stage.share if self.stage else min(1.0, self.k / max(1, self.work.iterations))
 
     @property
     def own_seconds(self) -> float | None:
         pace = self.seconds_per_iteration
-        return None if pace is None else pace * max(0, self.work.iterations - self.k)
+        left = self.stage.squarings_left if self.stage else max(0, self.work.iterations - self.k)
+        return None if pace is None else pace * left
 
 
 class Outlook:
@@ -77,7 +81,7 @@ class Outlook:
         self.aids |= {aid.upper() for line in self.unrunnable for aid in AID.findall(line.text)}
 
         homes = self._homes(waiting)
-        queued = [self._measure(work, homes.pop(work, None)) for work in waiting]
+        queued = [self._measure_line(work, homes) for work in waiting]
         queued = [replace(entry, file=files[owners[entry.work]], worker=owners[entry.work]) for entry in queued]
         alone = [self._measure(work, home) for work, home in homes.items() if not self._is_done(work)]
         alone = [entry for entry in alone if entry.is_running or entry.k]
@@ -118,7 +122,7 @@ class Outlook:
     def _homes(self, waiting: list[Assignment]) -> dict[Assignment, Home]:
         """Those of the waiting lines, and then those of the tests that have no line."""
         homes, found = Homes(self._config.folder), {}
-        for work in waiting:
+        for work in (work for line in waiting for work in with_prelude(line)):
             with suppress(OSError):
                 if home := homes.find(work, self._earlier(work)):
                     found[work] = home
@@ -129,15 +133,25 @@ class Outlook:
                 found = {owner_of(home) or test: home for home in others} | found
         return found
 
+    def _measure_line(self, work: Assignment, homes: dict[Assignment, Home]) -> Entry:
+        """Until the test begins, by what its line wants first. The folders are taken out of `homes`."""
+        entry, prelude = self._measure(work, homes.pop(work, None)), prelude_of(work)
+        first = prelude and self._measure(prelude, homes.pop(prelude, None))
+        if entry.k or not (first and (stage := first.stage)):
+            return entry
+        return replace(first, work=work, stage=replace(stage, squarings_left=stage.squarings_left + work.iterations))
+
     def _measure(self, work: Assignment, home: Home | None) -> Entry:
         entry = Entry(work)
         if not home:
             return entry
         with suppress(OSError):  # it ended a moment ago
-            entry = replace(entry, disk_bytes=work.disk_bytes(self._config, home))
+            entry = replace(entry, disk_bytes=work.disk_bytes(self._config, home), stage=work.stage(home.path))
         if (live := read_live(home.path)) and live.is_running:
             entry = replace(entry, k=live.k, errors=live.errors, words=live.words, device=live.device, is_running=True)
-            return replace(entry, seconds_per_iteration=live.seconds_per_iteration or None)
+            is_with_host = entry.stage and entry.stage.share == 1
+            stage = entry.stage if is_with_host else live.stage or entry.stage
+            return replace(entry, seconds_per_iteration=live.seconds_per_iteration or None, stage=stage)
         if save := work.saves(home.path).peek():
             average = save.seconds / save.k if save.seconds and save.k else None
             pace = (live and live.seconds_per_iteration) or average

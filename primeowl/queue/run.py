@@ -2,57 +2,98 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
+from functools import partial
 from pathlib import Path
 
 from primeowl.core.config import Config
 from primeowl.files.home import Home
 from primeowl.files.live import retire_live, stop_live
 from primeowl.files.places import Places
-from primeowl.queue.conclusion import clean_up, conclude, find_line
+from primeowl.queue.conclusion import clean_up, conclude, find_line, settle_other_lines
 from primeowl.queue.homes import Homes, owner_of, take_home
 from primeowl.queue.journal import Journal
 from primeowl.queue.results import format_result, recorded_results
+from primeowl.queue.waitlist import Beside, Superseded, Waitlist
 from primeowl.queue.worktodo import WorkFile
 from primeowl.runner.rig import Rig
 from primeowl.runner.session import Session
 from primeowl.runner.workspace import Workspace
 from primeowl.system.atomic import BackgroundWriter
 from primeowl.system.logs import about
-from primeowl.work.assignment import Assignment, Result
+from primeowl.work.assignment import Assignment, Pending, Result
+from primeowl.work.kinds import prelude_of, with_prelude
 
 log = logging.getLogger(__name__)
 
+_POLL_SECONDS = 0.1
 
-def run_assignment(session: Session, work: Assignment, queue: WorkFile | None = None) -> Result | None:
-    """Do a line of the queue, or without one, what the user has asked for by name.
 
-    None if the run's iterations were used up first, or nothing was left to do.
-    """
-    config = session.config
+def run_assignment(session: Session, work: Assignment) -> Result | None:
+    """Do what the user has asked for by name. None if the run's iterations were used up, or nothing was left to do."""
     with about(work.exponent):
-        if queue is None:
-            work = _as_assigned(session, work)
-        again = config.resume_from is not None and not (queue or work.aid)
-        with take_home(config.folder, work, list(_earlier(config, work)), session.stop, again=again) as home:
-            if line := Journal(home.path).read():
-                return conclude(session, home, line, queue, was_interrupted=True)
-            # Another process may have finished it just before its folder was free.
-            if queue and not ((current := queue.read().find(work)) and current.is_same(work)):
+        return _run(session, _as_assigned(session, work), None, None)
+
+
+def run_line(session: Session, work: Assignment, queue: WorkFile, waitlist: Waitlist) -> None:
+    """Do a line of the queue, or else what it wants first. Its result may be left to the waitlist."""
+    with about(work.exponent):
+        prelude = prelude_of(work)
+        if prelude and prelude not in waitlist and _is_due(session, prelude, work, queue):
+            work = prelude
+        with suppress(Superseded):
+            _run(session, work, queue, waitlist)
+    waitlist.attend()
+
+
+def _is_due(session: Session, prelude: Assignment, work: Assignment, queue: WorkFile) -> bool:
+    homes = Homes(session.config.folder)
+    if homes.find(prelude):
+        return True
+    if (home := homes.find(work, list(_earlier(session.config, work)))) and not home.is_vacant:
+        log.info("The test has begun, so it goes on without %s", prelude.kind)
+        return False
+    if reason := prelude.reason_to_skip(session.config):
+        log.info("%s is skipped: %s", prelude.kind, reason)
+        with queue.editing() as worklist:
+            worklist.revise(lambda line: line.after_factoring() if line.is_same(work) else line)
+    return not reason
+
+
+def _run(session: Session, work: Assignment, queue: WorkFile | None, waitlist: Waitlist | None) -> Result | None:
+    config = session.config
+    again = config.resume_from is not None and not (queue or work.aid)
+    with ExitStack() as held:
+        home = held.enter_context(
+            take_home(config.folder, work, list(_earlier(config, work)), session.stop, again=again)
+        )
+        if line := Journal(home.path).read():
+            return conclude(session, home, line, queue, was_interrupted=True)
+        # Another process may have finished it just before its folder was free.
+        if queue and not any(work.is_same(own) for line in queue.read().assignments for own in with_prelude(line)):
+            return None
+        earlier = _earlier(config, work)
+        for result, path in earlier.items():
+            if work.aid and work.is_same(result.assignment):
+                log.warning("%s has a result in %s, so its line is removed, and not run again", work.aid, path)
+                clean_up(config, home, result.assignment, is_prime=result.is_prime)
+                if queue:
+                    queue.remove(work)
+                settle_other_lines(session, result)
                 return None
-            earlier = _earlier(config, work)
-            for result, path in earlier.items():
-                if work.aid and work.is_same(result.assignment):
-                    log.warning("%s has a result in %s, so its line is removed, and not run again", work.aid, path)
-                    clean_up(config, home, result)
-                    if queue:
-                        queue.remove(work)
-                    return None
-            for result, path in list(earlier.items())[-1:]:
-                log.info("%s has an earlier result: %s", path, result.verdict)
-            if not (line := _compute(session, work, home, list(earlier))):
-                return None
-            return conclude(session, home, line, queue)
+        for result, path in list(earlier.items())[-1:]:
+            log.info("%s has an earlier result: %s", path, result.verdict)
+        held.callback(stop_live, home.path)
+        outcome, finish = _compute(session, work, home, list(earlier), waitlist), partial(_finish, session, home, queue)
+        if not isinstance(outcome, Pending):
+            return outcome and finish(outcome)
+        held.callback(outcome.cancel)
+        if waitlist is not None and waitlist.takes(work) and not outcome.result(0.0):
+            waitlist.add(work, outcome, finish, held.pop_all())
+            return None
+        while not (awaited := outcome.result(_POLL_SECONDS)):
+            session.stop.poll()
+        return finish(awaited)
 
 
 def _earlier(config: Config, work: Assignment) -> dict[Result, Path]:
@@ -79,17 +120,17 @@ def _as_assigned(session: Session, work: Assignment) -> Assignment:
     return assigned
 
 
-def _compute(session: Session, work: Assignment, home: Home, earlier: Sequence[Result]) -> str | None:
-    """The result's line, which is on the disk before any lock is waited for."""
+def _compute(
+    session: Session, work: Assignment, home: Home, earlier: Sequence[Result], waitlist: Waitlist | None
+) -> Result | Pending | None:
     Places(session.config).remember()
-    result = None
-    try:
-        with Rig(session, work.exponent, careful=work.is_careful) as rig, closing(BackgroundWriter()) as writer:
-            result = work.compute(Workspace(session, home, rig, writer), earlier)
-    finally:
-        (retire_live if result else stop_live)(home.path)
-    if not result:
-        return None
+    beside = None if waitlist is None else Beside(waitlist, work)
+    with Rig(session, work.exponent, careful=work.is_careful) as rig, closing(BackgroundWriter()) as writer:
+        return work.compute(Workspace(session, home, rig, writer, beside), earlier)
+
+
+def _finish(session: Session, home: Home, queue: WorkFile | None, result: Result) -> Result:
+    """The result's line is on the disk before any lock is waited for."""
     line = format_result(result, session.config.user, session.config.computer)
     try:
         with session.stop.writing():
@@ -97,4 +138,5 @@ def _compute(session: Session, work: Assignment, home: Home, earlier: Sequence[R
     except OSError:
         log.warning("This result could not be written: %s", line)
         raise
-    return line
+    retire_live(home.path)
+    return conclude(session, home, line, queue)

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from functools import cache, partial
 
 from primeowl.core.config import Config
@@ -13,7 +14,8 @@ from primeowl.queue.conclusion import conclude_interrupted
 from primeowl.queue.outlook import Outlook
 from primeowl.queue.pool import Pool
 from primeowl.queue.results import recorded_results
-from primeowl.queue.run import run_assignment
+from primeowl.queue.run import run_line
+from primeowl.queue.waitlist import Waitlist
 from primeowl.queue.watch import Watch
 from primeowl.queue.worktodo import WorkFile, in_run_order, numbered, unreadable
 from primeowl.runner.session import Session
@@ -24,13 +26,14 @@ log = logging.getLogger(__name__)
 
 _IDLE_SECONDS = 600.0  # between looks when no file changes
 _BUSY_SECONDS = 2.0  # likewise, while another process has the test of a line
+_PENDING_SECONDS = 0.5  # likewise, while the host works a result out
 _MOST_HELD_UP = 3  # a worker with a trouble of its own would otherwise move the whole pool into its file
 
 
 class Worker:
     """Worker N has worktodo-N.txt and results-N.txt; worker None has worktodo.txt and results.txt."""
 
-    def __init__(self, session: Session, number: int | None) -> None:
+    def __init__(self, session: Session, number: int | None, waitlist: Waitlist) -> None:
         config = session.config
         self.queue = WorkFile(config.folder / numbered("worktodo", number), session.stop)
         self.left: dict[Assignment, str] = {}  # the valid lines that did not run, and why
@@ -38,7 +41,7 @@ class Worker:
         self.refused: dict[Assignment, str] = {}  # by the device
         self.troubles: dict[object, str] = {}  # with whole files
         self._held_up: dict[Assignment, str] = {}  # by a trouble that may pass
-        self._session = session
+        self._session, self._waitlist = session, waitlist
         self._own_pool = None if number is None else Pool(config.folder, self.queue, session.stop)
         self._shared_pool = Pool(config.pool, self.queue, session.stop) if config.pool else None
 
@@ -72,7 +75,7 @@ class Worker:
         for work in in_run_order(worklist.assignments, self._session.config.smallest_first):
             if reason := self.refused.get(work) or self._held_up.get(work) or missing_input(work):
                 self.left[work] = reason
-            else:
+            elif work not in self._waitlist:
                 ready.append(work)
         for fault in worklist.unrunnable({work: why for work, why in self.left.items() if reported.get(work) != why}):
             log.warning("%s", fault)
@@ -92,7 +95,7 @@ class Worker:
         folder = self._session.config.folder
         write_refusal(folder, work.label, None)
         try:
-            run_assignment(self._session, work, self.queue)
+            run_line(self._session, work, self.queue, self._waitlist)
             return None
         except BusyError as error:
             self.busy.add(work)
@@ -136,8 +139,13 @@ def work_through(
 
     With `shares_queue`, other processes take from worktodo.txt too. With `waits`, more work is expected.
     """
+    with closing(Waitlist(session.stop)) as waitlist:
+        workers = [Worker(session, number, waitlist) for number in numbers]
+        return _work_through(session, workers, waitlist, shares_queue, waits)
+
+
+def _work_through(session: Session, workers: list[Worker], waitlist: Waitlist, shares_queue: bool, waits: bool) -> bool:
     config = session.config
-    workers = [Worker(session, number) for number in numbers]
     watch = Watch([config.folder, *filter(None, [config.pool])], session.stop)
     all_concluded = conclude_interrupted(session)
     while True:
@@ -146,6 +154,10 @@ def work_through(
                 return True
             session.stop.poll()
             all_concluded = conclude_interrupted(session)  # a worker may never be idle, nor start again
+        if waitlist:
+            watch.wait(_PENDING_SECONDS)
+            waitlist.attend()
+            continue
         is_busy = shares_queue and any(worker.busy for worker in workers)
         if not is_busy and (not waits or workers[0].refused):
             break

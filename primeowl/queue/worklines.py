@@ -6,16 +6,15 @@ from dataclasses import replace
 from primeowl.core.errors import SettingError
 from primeowl.files.text import NOT_TEXT, content, is_text
 from primeowl.work.assignment import Assignment
+from primeowl.work.factoring import Bounds
 from primeowl.work.kinds import KINDS
-from primeowl.work.line import MAX_LINE_LENGTH, Line, parse_factors
+from primeowl.work.line import MAX_LINE_LENGTH, Line, parse_factors, whole
 
 AID = re.compile(r"\b[0-9A-Fa-f]{32}\b")
 
 _KEYWORDS = {keyword.lower(): (keyword, kind) for kind in KINDS for keyword in kind.keywords}
 _OTHER_WORK = {
     "factor": "trial factoring",
-    "pfactor": "P-1 factoring",
-    "pminus1": "P-1 factoring",
     "pplus1": "P+1 factoring",
     "ecm": "ECM factoring",
     "ecm2": "ECM factoring",
@@ -38,8 +37,10 @@ def parse_line(line: str) -> Assignment | None:
         text = text[1:-1].strip()
     if text.lstrip("Mm").isdigit():
         text = f"{KINDS[0].keywords[0]}={text}"
-    if bounds := _BOUNDS.match(text):
-        text = text[bounds.end() :]
+    given = {}
+    if prefix := _BOUNDS.match(text):
+        text = text[prefix.end() :]
+        given = {f"b{stage}": whole(bound, "bound") for stage, bound in re.findall(r"([12])\s*=\s*([0-9]+)", prefix[0])}
     word, equals, rest = text.partition("=")
     word = word.strip().lower()
     if not equals or word not in _KEYWORDS:
@@ -56,7 +57,7 @@ def parse_line(line: str) -> Assignment | None:
     while fields and _PRIME95_HINT.match(fields[0]):
         del fields[0]
     keyword, kind = _KEYWORDS[word]
-    work = kind.parse(Line(keyword, fields, factors))
+    work = kind.parse(Line(keyword, fields, factors, Bounds(**given)))
     return replace(work, aid=aid, may_reserve=first not in _NO_RESERVATION).checked()
 
 

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -118,6 +118,12 @@ class Worklist:
         index = self._work.index(assignment)
         self._work[index] = work = replace(self._work[index] or assignment, aid=aid)
         self.lines[index] = work.line + self._ending
+
+    def revise(self, change: Callable[[Assignment], Assignment | None]) -> None:
+        """A line stays as it is where `change` gives the same object, and goes where it gives None."""
+        for index, work in enumerate(self._work):
+            if work and (changed := change(work)) is not work:
+                self.lines[index], self._work[index] = changed.line + self._ending if changed else "", changed
 
     def append(self, lines: Sequence[str]) -> None:
         if self.lines and self.lines[-1] and not self.lines[-1].endswith(("\n", "\r")):

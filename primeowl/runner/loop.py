@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Generic, Protocol, TypeVar
 
 from primeowl.core.errors import DeviceError, DeviceLostError, PrimeowlError
-from primeowl.core.model import ErrorCounts, Finish
+from primeowl.core.model import ErrorCounts, Finish, Stage
 from primeowl.engine.api import EngineInfo, Reg
 from primeowl.files.live import Live, write_live
 from primeowl.files.saves import S, Saves
@@ -62,7 +62,7 @@ class Loop(ABC, Generic[S, W]):
         self._clock_zero = 0.0
         self._timed_from = 0
         self._engine_info: EngineInfo | None = None
-        self._writer = space.writer
+        self._writer, self._earlier = space.writer, space.earlier
         self._save_error: OSError | None = None
         self._fatal_error: OSError | None = None
 
@@ -199,6 +199,10 @@ class Loop(ABC, Generic[S, W]):
     def squarings_ahead(self) -> int:
         return self._goal() - self.good.k
 
+    def standing(self, k: int, pace: float) -> tuple[float, Stage | None]:
+        """For -status: the seconds of a squaring, and the stage of work that has several."""
+        return pace, None
+
     def _goal(self) -> int:
         left = self.session.iterations_left
         goal = self.end if left is None else min(self.end, self._first_k + left)
@@ -220,6 +224,8 @@ class Loop(ABC, Generic[S, W]):
             try:
                 while walker.k < self._goal():
                     self._step(walker)
+                if self._earlier and walker.k >= self.end:
+                    self._earlier.wait()
                 finish = self.finish(walker) if walker.k >= self.end else None
                 if finish is None:
                     self._pause_at(walker)
@@ -245,6 +251,8 @@ class Loop(ABC, Generic[S, W]):
         self.visit(walker)
         if walker.k == self._goal():
             return
+        if self._earlier:
+            self._earlier.attend()
         if walker.k == line_at and walker.k < self.end and self.progress.wants_line():
             self.pacer.engine.wait()
             self.progress.line(walker.k, walker.res64)
@@ -274,8 +282,8 @@ class Loop(ABC, Generic[S, W]):
     def _write_status(self, k: int) -> None:
         live = Live(self.exponent, k, 0.0, self.errors.total, 0, "")
         if info := self._engine_info:
-            pace = self.progress.pace(self.pacer.seconds_per_step)
-            live = replace(live, seconds_per_iteration=pace, words=info.words, device=info.device)
+            pace, stage = self.standing(k, self.progress.pace(self.pacer.seconds_per_step))
+            live = replace(live, seconds_per_iteration=pace, words=info.words, device=info.device, stage=stage)
         self._writer.submit(lambda: write_live(self.saves.folder, live))
 
     def _plan_check(self) -> None:

@@ -38,6 +38,11 @@ class Pacer:
             self._queued += piece
             count -= piece
 
+    def step(self) -> None:
+        """Before other work of about a product's length."""
+        for _ in self.pieces(1):
+            pass
+
     def square(self, reg: Reg, count: int = 1) -> None:
         for piece in self.pieces(count):
             self.engine.square(reg, piece)

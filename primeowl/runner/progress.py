@@ -37,7 +37,7 @@ class Progress:
     """Without a fixed step, lines come at round iterations: quickly at first, then about once a minute."""
 
     def __init__(self, label: str, total: int, step: int | None, show_bar: bool) -> None:
-        self._label, self._total, self._fixed_step = label, total, step
+        self.label, self._total, self._fixed_step = label, total, step
         self._show_bar = show_bar
         self._began = time.monotonic()
         self._next_bar = self._began + _FIRST_LINE_SECONDS
@@ -85,7 +85,7 @@ class Progress:
                 self._total,
                 elapsed=0,
                 ncols=console.columns(),
-                prefix=self._label,
+                prefix=self.label,
                 ascii=not sys.stdout.encoding.lower().startswith("utf"),
                 bar_format="{desc} {percentage:6.2f}%|{bar}| {n}/{total}{postfix}",
                 postfix=self._speed(k, self.pace(seconds_per_step)),

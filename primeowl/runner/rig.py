@@ -7,6 +7,7 @@ from types import TracebackType
 from typing import Self, TypeVar
 
 from primeowl.core.errors import DeviceError, DeviceLostError, SettingError
+from primeowl.core.model import NO_HEADROOM, Headroom
 from primeowl.runner.failure import CheckError
 from primeowl.runner.pacer import Pacer
 from primeowl.runner.session import Session
@@ -22,6 +23,7 @@ _REOPEN_FACTOR = 4
 class Rig:
     def __init__(self, session: Session, exponent: int, *, careful: bool = False) -> None:
         self.streak = 0  # failures in a row on this engine
+        self.headroom = NO_HEADROOM
         self._session = session
         self._exponent = exponent
         self._careful = careful
@@ -42,6 +44,12 @@ class Rig:
         retry_at = self._pacer.engine.info.retry_at if self._pacer else None
         return retry_at is not None and time.monotonic() >= retry_at
 
+    def require(self, headroom: Headroom) -> None:
+        """Of the engines from now on."""
+        if headroom != self.headroom:
+            self.headroom, self._min_words = headroom, 0
+            self._close()
+
     def pacer(self, squarings: int) -> Pacer:
         """An engine for about that many squarings. No register may be held from an earlier call."""
         # The best engine for a few squarings can be a slow one.
@@ -51,7 +59,11 @@ class Rig:
             try:
                 with self._session.stop.abruptly():
                     engine = self._session.source.open(
-                        self._exponent, squarings=squarings, careful=self._careful, min_words=self._min_words
+                        self._exponent,
+                        squarings=squarings,
+                        careful=self._careful,
+                        min_words=self._min_words,
+                        headroom=self.headroom,
                     )
                 self._pacer, self._opened_for = Pacer(engine, self._session.stop), squarings
             except SettingError as refusal:

@@ -11,10 +11,11 @@ import gmpy2
 
 from primeowl.core.config import Config
 from primeowl.core.errors import SettingError
-from primeowl.core.model import ErrorCounts, Finish, ProofInfo
+from primeowl.core.model import ErrorCounts, Finish, ProofInfo, Stage
 from primeowl.files.home import Home
 from primeowl.files.saves import Saves
 from primeowl.runner.workspace import Workspace
+from primeowl.work.factoring import Bounds, Factoring
 from primeowl.work.line import Line
 from primeowl.work.number import check_number, number_name
 
@@ -42,6 +43,7 @@ class Assignment(ABC):
     factors: tuple[int, ...] = ()  # known factors
     _: KW_ONLY
     may_reserve: bool = field(default=True, compare=False, repr=False)  # False where the line says N/A
+    bounds: Bounds = field(default=Bounds(), compare=False, repr=False)  # for P-1
 
     kind: ClassVar[Kind]
     keywords: ClassVar[tuple[str, ...]]  # of its lines
@@ -68,7 +70,7 @@ class Assignment(ABC):
     def checked(self) -> Self:
         """The assignment itself, or a SettingError."""
         if self.factors and not self.takes_factors:
-            raise SettingError("only a PRP test can use known factors")
+            raise SettingError("only a PRP test and P-1 can use known factors")
         check_number(self.exponent, self.factors)
         return self
 
@@ -101,7 +103,22 @@ class Assignment(ABC):
     def spell(self, keyword: str, *fields: object) -> str:
         start = [self.aid] if self.aid else [] if self.may_reserve else ["N/A"]
         factors = ['"' + ",".join(map(str, self.factors)) + '"'] if self.factors else []
-        return f"{keyword}={','.join(map(str, (*start, *fields, *factors)))}"
+        return f"{self.bounds.prefix}{keyword}={','.join(map(str, (*start, *fields, *factors)))}"
+
+    # Factoring first
+
+    @property
+    def factoring(self) -> Factoring | None:
+        """The P-1 that its line wants first."""
+        return None
+
+    def after_factoring(self) -> Self:
+        """With that marked as done."""
+        return self
+
+    def reason_to_skip(self, config: Config) -> str | None:
+        """Why it is not worth doing, where it only comes before other work."""
+        return None
 
     # Work and its files
 
@@ -112,12 +129,16 @@ class Assignment(ABC):
     @abstractmethod
     def saves(self, folder: Path) -> Saves[Any]: ...
 
+    def stage(self, folder: Path) -> Stage | None:
+        """By its files, for work that has stages."""
+        return None
+
     def missing_input(self, config: Config) -> str | None:
         """Why it cannot start yet. This is asked of every line, so it reads no file."""
         return None
 
     @abstractmethod
-    def compute(self, space: Workspace, earlier: Sequence["Result"]) -> "Result | None":
+    def compute(self, space: Workspace, earlier: Sequence["Result"]) -> "Result | Pending | None":
         """Go on from the files in the workspace; None if the run's iterations were used up first.
 
         `earlier` are the recorded results of other assignments of this kind and exponent.
@@ -163,6 +184,20 @@ class Result(ABC):
     def verdict(self) -> str:
         """One sentence for the user."""
 
+    @property
+    def is_find(self) -> bool:
+        """Whether the user wants to hear of it at once."""
+        return self.is_prime
+
+    @property
+    def may_have_sequel(self) -> bool:
+        """Whether other work can follow under its ID."""
+        return False
+
+    def sequel(self, work: Assignment) -> Assignment | None:
+        """What it makes of another line: the same object, a changed one, or None where that has become needless."""
+        return work
+
     def publish(self, config: Config, home: Home) -> None:  # noqa: B027
         """Put any file that goes with it where uploaders look. It can be done again without harm."""
 
@@ -173,7 +208,18 @@ class Result(ABC):
         )
 
 
-def introduce_test(work: Assignment, *, wants_pm1: bool) -> None:
+class Pending(ABC):
+    """A result that the host is still working out. The device is free, and the files let a later run go on."""
+
+    @abstractmethod
+    def result(self, patience: float) -> Result | None:
+        """None if it is still not known after so many seconds."""
+
+    @abstractmethod
+    def cancel(self) -> None: ...
+
+
+def introduce_test(work: Assignment) -> None:
     """The first lines of a test of primality."""
     exponent = work.exponent
     log.info("%s test of %s", work.kind, work.number)
@@ -183,5 +229,3 @@ def introduce_test(work: Assignment, *, wants_pm1: bool) -> None:
             "%d is composite (%d x %d), so M%d cannot be prime; testing it as asked",
             *(exponent, factor, exponent // factor, exponent),
         )
-    if wants_pm1:
-        log.info("The assignment asks for P-1 factoring first, which primeowl does not do; going straight to the test")

@@ -1,10 +1,11 @@
 """A work line after its keyword and ID, and readers of the fields that several kinds have."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from primeowl.core.errors import SettingError
 from primeowl.files.text import quoted
+from primeowl.work.factoring import Bounds
 from primeowl.work.number import MAX_FACTOR_DIGITS
 
 MAX_LINE_LENGTH = 10_000
@@ -16,6 +17,7 @@ class Line:
     keyword: str  # as its kind spells it
     fields: list[str]
     factors: tuple[int, ...] = ()
+    bounds: Bounds = field(default_factory=Bounds)  # of its prefix
 
 
 def mersenne_exponent(fields: list[str]) -> int:

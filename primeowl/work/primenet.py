@@ -62,3 +62,8 @@ def offered_number(offer: Offer) -> str:
 
 def offered_depth(offer: Offer) -> str:
     return offer.field("sf", DECIMAL, str(UNKNOWN_DEPTH)).partition(".")[0]  # AutoPrimeNet reads no fraction here
+
+
+def offered_factors(offer: Offer) -> str:
+    """The end of a line."""
+    return f',"{factors}"' if (factors := offer.field("kf", "[0-9,]*", "")) else ""

@@ -21,27 +21,32 @@ MERSENNE = {"A": "1", "b": "2", "c": "-1"}
 RESULT = {"k": f"{ID}|0", "m": r"\{.*\}", "r": N, "n": N, "d": "1", "fftlen?": N, "ec": "[0-9A-F]{8}"}
 RESIDUE = {"rd": "[0-9a-fA-F]{16}"}
 PRP = RESULT | MERSENNE | {"base": "3", "gbz": "1", "sc?": N, "nkf?": N, "pp?": N, "ph?": "[0-9a-f]{32}"}
+PM1 = RESULT | MERSENNE | {"B1": N, "B2?": N, "sc?": "0"}
 # A name that ends in ? is optional. No other parameter is allowed.
 SCHEMAS = {
     "uc": {"hg": ID, "a": r"\w+64,primeowl,v[0-9.]+", "c": ".{8,64}", "f": ".{0,64}", "u?": ".{1,20}", "cn?": ".{1,20}"}
     | dict.fromkeys(("L1", "L2", "L3?", "np", "hp", "m", "s", "h", "r"), "[1-9][0-9]*"),
-    "po": {"c": "[0-9]*", "w?": "101|15[0-35]|16[01]"}
+    "po": {"c": "[0-9]*", "w?": "4|101|15[0-5]|16[01]"}
     | dict.fromkeys(("nw?", "DaysOfWork?", "DayMemory?", "NightMemory?"), "[1-9][0-9]*"),
     "ga": {"c": N, "disk?": REAL, "min?": N, "max?": N},
     "cert": {"c": N, "cert": N, "disk?": REAL, "min?": N, "max?": N},
     "recover": {"c": N, "a": N},
     "ra": {
         "c": N,
-        "w": "10[01]|150",
+        "w": "[34]|10[01]|150",
         "n": N,
-        "sf": REAL,
+        "sf?": REAL,
+        "B1?": N,
+        "B2?": N,
         "p1?": "0|1",
         "A?": "1",
         "b?": "2",
         "C?": "-1",
         "saved?": REAL,
     },
-    "ap": {"k": ID, "c": N, "p": r"[0-9]{1,2}\.[0-9]{4}", "d": N, "e": N, "stage?": "LL|PRP|CERT", "fftlen?": N},
+    "ap": {"k": ID, "c": N, "p": r"[0-9]{1,2}\.[0-9]{4}", "d": N, "e": N, "stage?": "LL|PRP|CERT|S1|S2", "fftlen?": N},
+    "ar 2": PM1 | {"f": "[0-9]+(,[0-9]+)*"},
+    "ar 5": PM1 | {"d": "0|1"},
     "ar 100": RESULT | RESIDUE | {"sc": N},
     "ar 101": RESULT | {"sc": N},
     "ar 150": PRP | RESIDUE | {"rt": "[1-5]"},
@@ -176,7 +181,8 @@ class Server(ThreadingHTTPServer):
         return self.on_ga(p, self.certs)
 
     def on_ra(self, p):
-        assert p.keys() & {"p1", "A", "b", "C", "saved"} == ({"A", "b", "C", "saved"} if p["w"] == "150" else {"p1"})
+        own = {"3": "A b C B1 B2", "4": "A b C sf saved", "150": "A b C sf saved"}.get(p["w"], "sf p1")
+        assert p.keys() & {"p1", "A", "b", "C", "sf", "saved", "B1", "B2"} == set(own.split())
         if any(work["n"] == int(p["n"]) for _, _, work in self.reserved.values()):
             return v5(40, "that exponent is taken")
         work = prp(int(p["n"])) if p["w"] == "150" else double_check(int(p["n"])) | {"w": int(p["w"])}
@@ -205,9 +211,14 @@ class Server(ThreadingHTTPServer):
         if p["k"] != "0" and not self.is_credulous:
             if p["k"] not in self.reserved:
                 return v5(43, "no such key")
-            work = self.reserved.pop(p["k"])[2]
+            work = (self.reserved.pop(p["k"]) if p["d"] == "1" else self.reserved[p["k"]])[2]
             assert work["n"] == exponent
-            assert "own" in work or int(p.get("nkf", 0)) == (len(work["kf"].split(",")) if "kf" in work else 0)
+            assert all(pow(2, exponent, int(factor)) == 1 for factor in re.findall(N, p.get("f", "")))
+            assert (
+                "own" in work
+                or "B1" in p
+                or int(p.get("nkf", 0)) == (len(work["kf"].split(",")) if "kf" in work else 0)
+            )
             if p["r"] == "200":
                 assert p["s3"] == self.hashes[p["k"]]
             elif "rd" in p:

@@ -10,9 +10,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from primeowl.core.errors import DeviceError, DeviceLostError, SettingError
+from primeowl.core.model import Headroom
 from primeowl.device import presence
 from primeowl.device.discover import Device, find_devices
-from primeowl.engine.api import Engine, EngineInfo, EngineOptions
+from primeowl.engine.api import NO_HEADROOM, Engine, EngineInfo, EngineOptions
 from primeowl.engine.gmp import GmpEngine
 from primeowl.engine.opencl import OpenCLEngine
 from primeowl.engine.select.known_answers import check_alive, time_squaring
@@ -51,14 +52,22 @@ class Ladder:
         self._retry_at, self._retry_pause = math.inf, FIRST_RETRY_SECONDS
         self._said: set[str] = set()
 
-    def open(self, exponent: int, *, squarings: int, careful: bool = False, min_words: int = 0) -> Engine:
+    def open(
+        self,
+        exponent: int,
+        *,
+        squarings: int,
+        careful: bool = False,
+        min_words: int = 0,
+        headroom: Headroom = NO_HEADROOM,
+    ) -> Engine:
         check_exponent(exponent)
         if self._options == EngineOptions() and squarings * _gmp_estimate(exponent) < _KERNEL_START_SECONDS:
             return _open_gmp(exponent, "the job is shorter than starting a GPU")
         gc.collect()  # in exclusive-process mode, a context that a failure's traceback still holds shuts out the next
         if time.monotonic() >= self._retry_at:
             self._forgive(careful=careful)
-        workload, offered = self._offers(Workload(exponent, squarings, careful, min_words))
+        workload, offered = self._offers(Workload(exponent, squarings, careful, min_words, headroom=headroom))
         a_gpu_failed = self._a_gpu_is_missing()
         for device, rungs in itertools.groupby(offered, key=lambda rung: rung.device):
             if not device.target.is_gpu:

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from primeowl.core.errors import SettingError
+from primeowl.core.model import Headroom
 from primeowl.device.discover import Device
-from primeowl.engine.api import EngineOptions
+from primeowl.engine.api import NO_HEADROOM, EngineOptions
 from primeowl.engine.select.settings import allowed_arithmetics, allowed_paths
 from primeowl.transform import memory
 from primeowl.transform.choose import UnsuitableSizeError, candidates, estimate
@@ -30,6 +31,7 @@ class Workload:
     careful: bool = False
     min_words: int = 0
     ignores_fft: bool = False
+    headroom: Headroom = NO_HEADROOM
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ With L the block length and c the product x_0 * x_L * ... * x_(k-L), every bound
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gmpy2 import mpz
 
 from primeowl.core.mersenne import reduced, res64, rotated
 from primeowl.core.model import State
-from primeowl.engine.api import Reg
+from primeowl.engine.api import Engine, Reg
 from primeowl.runner.pacer import Pacer
 
 
@@ -24,6 +24,17 @@ class GerbiczState(State):
     product: mpz = field(repr=False)  # of the residues at every earlier boundary
     residue: mpz | None = field(default=None, repr=False)  # savefiles do not hold it
 
+    def take_steps(self, engine: Engine, reg: Reg, k: int, count: int) -> None:
+        """Of its chain, from iteration k on and within one block."""
+        engine.square(reg, count)
+
+    def times_seed(self, pacer: Pacer, scratch: Reg) -> mpz:
+        if self.seed.bit_length() <= 64:
+            return reduced(pacer.engine.get(scratch) * self.seed, pacer.exponent)
+        with pacer.register(self.seed) as factor:
+            pacer.mul(scratch, factor)
+        return pacer.engine.get(scratch)
+
 
 class Chain:
     """The running residue, beside the state at the last boundary, which can be saved at any moment."""
@@ -31,7 +42,7 @@ class Chain:
     def __init__(self, pacer: Pacer, state: GerbiczState, current: Reg, at_boundary: Reg, product: Reg) -> None:
         self.k = state.k
         self.current = current
-        self._block, self._seed, self._origin = state.block, state.seed, state.origin
+        self._first, self._block = state, state.block
         self._pacer = pacer
         self._at_boundary = at_boundary
         self._product = product
@@ -45,7 +56,7 @@ class Chain:
         end = self.k + count
         while self.k < end:
             for piece in self._pacer.pieces(min(end, self.boundary + self._block) - self.k):
-                engine.square(self.current, piece)
+                self._first.take_steps(engine, self.current, self.k, piece)
                 self.k += piece
             if self.k == self.boundary:
                 engine.mul(self._product, self._at_boundary)
@@ -63,13 +74,11 @@ class Chain:
     def snapshot(self) -> GerbiczState:
         engine = self._pacer.engine
         residue = engine.get(self.current if self.k == self.boundary else self._at_boundary)
-        return GerbiczState(
-            exponent=engine.exponent,
+        return replace(
+            self._first,
             k=self.boundary,
             res64=res64(residue),
-            block=self._block,
-            seed=self._seed,
-            origin=self._origin,
+            verified=False,
             product=engine.get(self._product),
             residue=residue,
         )
@@ -107,7 +116,7 @@ def gerbicz_holds(pacer: Pacer, state: GerbiczState) -> bool:
         if is_first_block := state.k == state.origin + state.block:
             pacer.engine.set(product, rotated(state.product, 1, state.exponent))
         pacer.square(product, state.block)
-        right = _times_seed(pacer, product, state.seed)
+        right = state.times_seed(pacer, product)
         if is_first_block:
             right = rotated(right, -pow(2, state.block, state.exponent), state.exponent)
         return bool(right != 0 and pacer.engine.get(left) == right)  # zeroed memory satisfies the identity
@@ -127,12 +136,4 @@ def rebuild_residue(pacer: Pacer, state: GerbiczState) -> mpz:
                 pacer.square(run)
                 pacer.mul(run, product)
                 ones += 1
-        return _times_seed(pacer, run, state.seed)
-
-
-def _times_seed(pacer: Pacer, scratch: Reg, seed: mpz) -> mpz:
-    if seed.bit_length() <= 64:
-        return reduced(pacer.engine.get(scratch) * seed, pacer.exponent)
-    with pacer.register(seed) as factor:
-        pacer.mul(scratch, factor)
-    return pacer.engine.get(scratch)
+        return state.times_seed(pacer, run)

@@ -3,7 +3,7 @@
 import logging
 import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +12,7 @@ from primeowl.core.mersenne import res64
 from primeowl.files.text import quoted
 from primeowl.runner.workspace import Workspace
 from primeowl.work.assignment import Assignment, Kind, Result, introduce_test
+from primeowl.work.factoring import Bounds, Factoring
 from primeowl.work.line import UNKNOWN_DEPTH, Line, exponent_of, factoring_depth
 from primeowl.work.ll.loop import LucasLoop
 from primeowl.work.ll.saves import LucasSaves
@@ -56,6 +57,7 @@ class Ll(Assignment):
         return cls(
             exponent_of(exponent),
             factors=line.factors,
+            bounds=line.bounds,
             depth=bits,
             wants_pm1=pm1_done == "0",
             is_double_check=line.keyword == "DoubleCheck",
@@ -67,6 +69,14 @@ class Ll(Assignment):
         return self.spell(keyword, self.exponent, self.depth, int(not self.wants_pm1))
 
     @property
+    def factoring(self) -> Factoring | None:
+        """A factor also spares a first test its double check."""
+        return Factoring(self.depth, 1 if self.is_double_check else 2) if self.wants_pm1 else None
+
+    def after_factoring(self) -> Self:
+        return replace(self, wants_pm1=False, bounds=Bounds())
+
+    @property
     def iterations(self) -> int:
         return self.exponent - 2
 
@@ -74,7 +84,7 @@ class Ll(Assignment):
         return LucasSaves(folder, self.exponent, self.iterations)
 
     def compute(self, space: Workspace, earlier: Sequence[Result]) -> Result | None:
-        introduce_test(self, wants_pm1=self.wants_pm1)
+        introduce_test(self)
         if self.exponent == 2:  # the test has no steps
             return LlResult(self, is_prime=True, res64="0" * 16)
         config, saves = space.session.config, self.saves(space.home.path)

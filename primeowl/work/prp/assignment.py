@@ -14,6 +14,7 @@ from primeowl.runner.session import Session
 from primeowl.runner.workspace import Workspace
 from primeowl.system.logs import about
 from primeowl.work.assignment import Assignment, Kind, Result, introduce_test
+from primeowl.work.factoring import Bounds, Factoring
 from primeowl.work.line import UNKNOWN_DEPTH, Line, decimal, factoring_depth, mersenne_exponent, whole
 from primeowl.work.prp.loop import PrpLoop
 from primeowl.work.prp.proof_file import read_proof
@@ -51,6 +52,7 @@ class Prp(Assignment):
         work = cls(
             mersenne_exponent(fields),
             factors=line.factors,
+            bounds=line.bounds,
             depth=factoring_depth(depth),
             tests_saved=decimal(saved, "number of tests saved", most=100),
             is_double_check=line.keyword == "PRPDC",
@@ -70,6 +72,13 @@ class Prp(Assignment):
         )
 
     @property
+    def factoring(self) -> Factoring | None:
+        return Factoring(self.depth, self.tests_saved) if self.tests_saved else None
+
+    def after_factoring(self) -> Self:
+        return replace(self, tests_saved=0, bounds=Bounds())
+
+    @property
     def iterations(self) -> int:
         return self.exponent
 
@@ -87,7 +96,7 @@ class Prp(Assignment):
         return PrpSaves(folder, self.exponent, self.exponent - (self.reported_type in HALVED_TYPES))
 
     def compute(self, space: Workspace, earlier: Sequence[Result]) -> Result | None:
-        introduce_test(self, wants_pm1=self.tests_saved > 0)
+        introduce_test(self)
         if self.exponent == 2:  # the base is 0 modulo 3
             return PrpResult(self, is_prime=True, res64="0" * 16, res2048="0" * 512)
         config, home, saves = space.session.config, space.home, self.saves(space.home.path)

@@ -2,7 +2,16 @@
 
 from primeowl.core.config import Config
 from primeowl.core.errors import SettingError
-from primeowl.work.primenet import DECIMAL, MERSENNE, Offer, Params, Terms, offered_depth, offered_number
+from primeowl.work.primenet import (
+    DECIMAL,
+    MERSENNE,
+    Offer,
+    Params,
+    Terms,
+    offered_depth,
+    offered_factors,
+    offered_number,
+)
 from primeowl.work.prp.assignment import Prp
 from primeowl.work.prp.proof_limits import ProofLimits, write_proof_limits
 from primeowl.work.prp.result import PrpResult
@@ -18,9 +27,7 @@ class PrpTerms(Terms[Prp, PrpResult]):
         fields = [aid, offered_number(offer), offered_depth(offer), offer.field("saved", DECIMAL, "0")]
         if "base" in offer.fields or "rt" in offer.fields:
             fields.append(f"{offer.number('base', 0)},{offer.number('rt', 0)}")
-        if factors := offer.field("kf", "[0-9,]*", ""):
-            fields.append(f'"{factors}"')
-        return f"{'PRPDC' if 'dc' in offer.fields else 'PRP'}={','.join(fields)}"
+        return f"{'PRPDC' if 'dc' in offer.fields else 'PRP'}={','.join(fields)}{offered_factors(offer)}"
 
     def report(self, result: PrpResult) -> Params:
         params = MERSENNE | {"r": _PROBABLE_PRIME, "base": 3, "gbz": 1}

@@ -1,0 +1,1 @@
+"""P-1 factoring. docs/factoring.md has the mathematics."""

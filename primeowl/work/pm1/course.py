@@ -1,0 +1,158 @@
+"""The course of one P-1: the bounds, stage 1, and stage 2 beside stage 1's GCD."""
+
+import logging
+from dataclasses import replace
+
+from primeowl.core.errors import SettingError
+from primeowl.core.model import Headroom
+from primeowl.runner.progress import format_duration
+from primeowl.runner.workspace import Workspace
+from primeowl.work.factoring import Bounds, Factoring
+from primeowl.work.pm1.bounds import SIZE_GROWTH, SQUARINGS_PER_B1, Choice, choose, costs_on, measure
+from primeowl.work.pm1.factors import FactorSearch
+from primeowl.work.pm1.loops import NoRoomError, Stage1Loop, Stage2Loop
+from primeowl.work.pm1.saves import Files, Outcome
+from primeowl.work.pm1.shape import Span
+from primeowl.work.pm1.stage1 import BASE, Digits
+
+log = logging.getLogger(__name__)
+
+_TYPICAL_EXPONENTS_PER_B1 = 150
+
+
+class _FactorFound(Exception):
+    """By stage 1's GCD, which makes stage 2 needless."""
+
+
+class Course:
+    def __init__(
+        self, space: Workspace, exponent: int, known: tuple[int, ...], wish: Factoring, asked: Bounds, low: int
+    ) -> None:
+        """Stage 2 goes on from `low`, if that is above B1."""
+        self._space, self._exponent, self._known, self._wish, self._low = space, exponent, known, wish, low
+        self._asked, self._files = asked, Files(space.home.path, exponent)
+        self._share = 1 / (space.session.config.workers or 1)  # of the free memory
+
+    def run(self, *, stops_at_a_factor: bool) -> tuple[Outcome, FactorSearch] | None:
+        """The last stage's outcome, with its GCD under way. None if the run's iterations were used up first."""
+        first, second = self._saved_outcomes()
+        if second:
+            return second, self._search(second)
+        if first and 0 < self._asked.b2 <= max(first.b1, self._low):
+            return first, self._search(first)
+        choice = self._choose(first.b1 if first else self._saved_b1(), is_past_stage_1=bool(first))
+        if not (first := first or self._stage_1(choice)):
+            return None
+        if choice.b2 <= first.b1 and not self._files.stage_2.saved_span:
+            if self._asked.b2 > max(first.b1, self._low):
+                log.warning("There is too little device memory for stage 2, so the result is stage 1's")
+            return first, self._search(first)
+        search = self._search(first) if stops_at_a_factor else None
+        try:
+            second = self._stage_2(first, choice, search)
+        except _FactorFound:
+            assert search
+            return first, search
+        except BaseException:
+            if search:
+                search.cancel()
+            raise
+        if search:
+            search.cancel()
+        return (second, self._search(second)) if second else None
+
+    def _saved_outcomes(self) -> tuple[Outcome | None, Outcome | None]:
+        """Bounds that are asked for win over those of the files."""
+        first, second, asked = self._files.read(1), self._files.read(2), self._asked
+        saved = second or first
+        if (b1 := saved.b1 if saved else self._saved_b1()) and asked.b1 not in (0, b1):
+            log.warning("The saves are for B1 = %d, so stage 1 starts again for B1 = %d", b1, asked.b1)
+            self._files.remove()
+            return None, None
+        return first, second if second and second.b2 >= asked.b2 else None
+
+    def _saved_b1(self) -> int:
+        return header["b1"] if (header := self._files.stage_1.header) else 0
+
+    def _choose(self, saved_b1: int, *, is_past_stage_1: bool) -> Choice:
+        b1, span = saved_b1 or self._asked.b1, self._files.stage_2.saved_span
+        self._space.rig.require(Headroom(multiplier=BASE))
+        squarings = round(SQUARINGS_PER_B1 * (b1 or self._exponent / _TYPICAL_EXPONENTS_PER_B1))
+        asked = Bounds(b1, self._asked.b2 or (span.b2 if span else 0))
+        self._speed, self._costs = self._space.rig.insist(
+            lambda pacer: (speed := measure(pacer), costs_on(pacer, speed, self._share / SIZE_GROWTH)),
+            squarings + asked.b2 // 1000,
+        )
+        choice = choose(self._exponent, self._wish, asked, self._costs, self._low)
+        squarings_ahead = choice.stage_2_cost + (0 if is_past_stage_1 else choice.b1 * SQUARINGS_PER_B1)
+        log.info(
+            "B1 = %d, %s: a %.2f%% chance of a factor above 2^%d, in about %s",
+            choice.b1,
+            f"B2 = {choice.b2}" if choice.b2 > choice.b1 else "no stage 2",
+            100 * choice.chance,
+            self._wish.depth,
+            format_duration(squarings_ahead * self._speed.seconds),
+        )
+        return choice
+
+    def _stage_1(self, choice: Choice) -> Outcome | None:
+        with self._space.session.stop.abruptly():
+            self._files.stage_1.begin(Digits(self._exponent, choice.b1))
+        log.info("Stage 1: %d squarings", self._files.stage_1.end)
+        loop = Stage1Loop(self._space, self._files.stage_1, choice.stage_2_cost)
+        if not (finish := loop.run()):
+            return None
+        loop.save_last()
+        return self._keep(Outcome(finish, choice.b1))
+
+    def _stage_2(self, first: Outcome, choice: Choice, search: FactorSearch | None) -> Outcome | None:
+        """With too little memory it gives stage 1's outcome, with whatever factors the saves have taken in."""
+
+        def watch_gcd() -> None:
+            if search and search.factors():
+                raise _FactorFound
+
+        watch_gcd()
+        saves = self._files.stage_2
+        try:
+            span, squarings = self._plan_stage_2(first.b1, choice.b2)
+            saves.begin(span)
+            loop = Stage2Loop(self._space, saves, first.finish, self._speed, squarings, watch_gcd)
+            finish = loop.run()
+        except (NoRoomError, SettingError) as reason:
+            log.warning("The result is stage 1's, since stage 2 cannot run: %s", str(reason) or "memory is too short")
+            if saved_span := saves.saved_span:
+                saves.begin(saved_span)
+                if state := saves.load():
+                    return replace(first, finish=replace(first.finish, residue=state.accumulator + 1))
+            return first
+        return self._keep(Outcome(finish, first.b1, span.b2, span.low)) if finish else None
+
+    def _plan_stage_2(self, b1: int, b2: int) -> tuple[Span, float]:
+        """Its span and cost. The size of transform depends on the degree, and so on the memory that the size leaves."""
+        rig, low, saved = self._space.rig, max(b1, self._low), self._files.stage_2.saved_span
+        if not (guess := self._costs.cheapest(b1, low, b2)):
+            raise NoRoomError
+        rig.require(Headroom(terms=guess[1].terms))
+        costs = rig.insist(lambda pacer: costs_on(pacer, self._speed, self._share), round(guess[0]))
+        if not (cheapest := costs.cheapest(b1, low, b2, rig.headroom.terms)):
+            raise NoRoomError
+        squarings, _, span = cheapest
+        if saved and (saved.b1, saved.low) == (b1, low) and (kept := saved.ending_at(b2)):
+            return kept, squarings
+        if saved and saved != span:
+            log.warning("Stage 2's saves are for other bounds, so it starts again")
+            self._files.remove(first_stage=2)
+        return span, squarings
+
+    def _keep(self, outcome: Outcome) -> Outcome:
+        try:
+            with self._space.session.stop.writing():
+                self._files.write(outcome)
+        except OSError as error:
+            log.warning("Cannot save the finished stage: %s", error)
+        return outcome
+
+    def _search(self, outcome: Outcome) -> FactorSearch:
+        value = outcome.finish.residue - (0 if outcome.b2 else 1)
+        return FactorSearch(value, self._exponent, self._known, outcome.b1, outcome.b2)

@@ -1,0 +1,163 @@
+"""When each stage is checked and saved."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+
+from primeowl.core.errors import DeviceMemoryError
+from primeowl.core.mersenne import res64
+from primeowl.core.model import Finish, Stage
+from primeowl.runner.failure import CheckError
+from primeowl.runner.loop import Loop
+from primeowl.runner.workspace import Workspace
+from primeowl.work.gerbicz.chain import GerbiczState, first_state
+from primeowl.work.gerbicz.loop import GerbiczLoop
+from primeowl.work.pm1.bounds import Speed, costs_on
+from primeowl.work.pm1.saves import STAGE_NAMES, Stage1Saves, Stage2Saves
+from primeowl.work.pm1.stage1 import Stage1State
+from primeowl.work.pm1.stage2 import Stage2State, Sweep, open_sweep
+
+log = logging.getLogger(__name__)
+
+_WORK_PER_CHECK = 200  # of stage 2, in the time of one check
+_QUICK_CHECK_SQUARINGS = 150
+_RETREAT = 0.7  # to this share of the memory, where the driver refuses it
+
+
+class NoRoomError(Exception):
+    """The device has too little memory for any stage 2."""
+
+
+class Stage1Loop(GerbiczLoop):
+    def __init__(self, space: Workspace, saves: Stage1Saves, squarings_after: float) -> None:
+        super().__init__(space, saves)
+        self._digits, self._squarings_after = saves.digits, squarings_after
+        self.progress.label += " stage 1"
+
+    def first_state(self) -> GerbiczState:
+        return Stage1State(**vars(first_state(self.exponent, self._seed, self._digits.block)), digits=self._digits)
+
+    def standing(self, k: int, pace: float) -> tuple[float, Stage | None]:
+        return pace, Stage(STAGE_NAMES[0], k / self.end, round(self.end - k + self._squarings_after))
+
+
+class Stage2Loop(Loop[Stage2State, Sweep]):
+    """Only a checked state is saved: the checks need what is on the device."""
+
+    _sweep: Sweep
+
+    def __init__(
+        self,
+        space: Workspace,
+        saves: Stage2Saves,
+        stage_1: Finish,
+        speed: Speed,
+        squarings: float,
+        on_step: Callable[[], None],
+    ) -> None:
+        """`squarings` are about what the whole stage costs."""
+        super().__init__(space, saves)
+        self._span, self._stage_1, self._speed, self._on_step = saves.span, stage_1, speed, on_step
+        self._squarings = squarings
+        self._share = 1 / (space.session.config.workers or 1)  # of the free memory
+        self._check_seconds = 0.0
+        self._has_met_zero = False
+        self.progress.label += " stage 2"
+
+    def first_state(self) -> Stage2State:
+        """x - 1 goes in too, so one GCD serves both stages."""
+        start = self._stage_1.residue - 1
+        return Stage2State(
+            exponent=self.exponent,
+            k=0,
+            res64=res64(start),
+            errors=self._stage_1.errors,
+            verified=True,
+            span=self._span,
+            accumulator=start,
+        )
+
+    @contextmanager
+    def walk(self) -> Iterator[Sweep]:
+        reached = self._span.start + self.good.k
+        with ExitStack() as held:
+            while True:
+                costs = costs_on(self.pacer, self._speed, self._share)
+                if not (shape := costs.best_shape(self._span, reached, self.rig.headroom.terms)):
+                    raise NoRoomError
+                log.info(
+                    "Stage 2 from %d to %d: D = %d, degree %d, %d values a convolution, %d spectra",
+                    *(reached, self._span.b2, shape.spacing, shape.degree, shape.outputs, shape.spectra),
+                )
+                try:
+                    self.pacer.engine.roundoff()  # what came before is not this attempt's
+                    self._sweep = held.enter_context(open_sweep(self.pacer, self._stage_1.residue, self.good, shape))
+                    break
+                except DeviceMemoryError as refusal:
+                    log.warning("Trying with less memory: %s", refusal)
+                    self._share *= _RETREAT * shape.spectra / costs.room.spectra
+            self.check_at = self.good.k + 1  # a wrong polynomial shows at once
+            yield self._sweep
+
+    def squarings_ahead(self) -> int:
+        return round(self._squarings * (1 - self.good.k / self.end)) + _QUICK_CHECK_SQUARINGS
+
+    def standing(self, k: int, pace: float) -> tuple[float, Stage | None]:
+        squaring = self._speed.seconds
+        return squaring, Stage(STAGE_NAMES[1], k / self.end, round((self.end - k) * pace / squaring))
+
+    def checkable(self, k: int) -> int:
+        return k
+
+    def savable_k(self, walker: Sweep) -> int:
+        return min(walker.boundary, self.end - 1)
+
+    def snapshot(self, walker: Sweep) -> Stage2State:
+        return replace(walker.snapshot(), k=self.savable_k(walker))
+
+    def marks(self, k: int) -> Iterable[int]:
+        return ()
+
+    def visit(self, walker: Sweep) -> None:
+        self._on_step()
+
+    def check_seconds(self) -> float:
+        """Of the check at a stop."""
+        return _QUICK_CHECK_SQUARINGS * self._speed.seconds
+
+    def check_gap(self) -> float:
+        return min(_WORK_PER_CHECK * self._check_seconds, 0.9 * self.session.config.save_seconds)
+
+    def check(self, state: Stage2State, *, wait: bool) -> None:
+        roundoff = self._require_sound(state)
+        self.passed(state, f"; round-off {roundoff:.3f}" if roundoff else "")
+
+    def save(self, state: Stage2State) -> None:
+        if state.verified:
+            super().save(state)
+        else:
+            self.check_at = 0
+            self.schedule.saved()
+
+    def finish(self, walker: Sweep) -> Finish:
+        self._require_sound(state := walker.snapshot())
+        if walker.k >= self.injected_at:
+            raise CheckError("the check missed the injected error")
+        log.info("OK %s", self.progress.describe(self.end, state.res64, walker.k))
+        self.rig.succeeded()
+        return self.outcome(Finish(state.accumulator))
+
+    def _require_sound(self, state: Stage2State) -> float:
+        started = time.monotonic()
+        roundoff = self._sweep.check(state)
+        # A stop has no time for this one. The polynomial has passed it before, and damage to it shows as round-off.
+        if not (self.session.stop.requested and self._check_seconds):
+            self._sweep.check_y()
+        if state.accumulator == 0 and not self._has_met_zero:  # or else the bounds find every factor at once
+            self._has_met_zero = True
+            raise CheckError("stage 2's accumulator is zero", "zero")
+        self._check_seconds = time.monotonic() - started
+        self.progress.exclude(self._check_seconds)
+        return roundoff
