@@ -124,3 +124,39 @@ def test_lost_digits_are_never_read_even_after_roundoff_has_told_of_them(engine,
     assert [engine.roundoff(), engine.roundoff()] == [0.25, 0.5]
     with pytest.raises(PrimeowlError, match="lost digits"):
         engine.get(x)
+
+
+def test_misused_spectra_and_multipliers_are_refused_and_break_nothing():
+    with primeowl.open_engine(127, multiplier=2, terms=3) as engine:
+        x, (stale,), (a, b, total, empty) = engine.new(5), engine.new_spectra(1), engine.new_spectra(4)
+        engine.prepare(a, x)
+        engine.mul_spectrum(x, a, keep=b)
+        engine.convolve([total], [a, b], [a, b, b])
+        misuses = [
+            lambda: engine.square_times(x, [1, 3]),
+            lambda: engine.square_times(x, [0]),
+            lambda: engine.square_times(x, 2),
+            lambda: engine.add(x, 1),
+            lambda: engine.sub(a, x),
+            lambda: engine.new_spectra(10**15),
+            lambda: engine.prepare(stale, x),
+            lambda: engine.prepare(x, x),
+            lambda: engine.mul_spectrum(x, empty),
+            lambda: engine.mul_spectrum(x, total),
+            lambda: engine.mul_spectrum(x, a, keep=a),
+            lambda: engine.carry(x, a),
+            lambda: engine.convolve([empty], [a, a, a], [a]),
+            lambda: engine.convolve([empty, empty], [a], [a]),
+            lambda: engine.convolve([empty], [], [a]),
+            lambda: engine.convolve([empty], [a], [total]),
+        ]
+        for misuse in misuses:
+            with pytest.raises(PrimeowlError):
+                misuse()
+        engine.carry(y := engine.new(), total)
+        engine.square_times(x, [2])
+        engine.sub(x, y)
+        assert engine.get(x) == 2 * 25**2 - 75
+    for headroom in ({"multiplier": 4}, {"multiplier": 0}, {"terms": 10**6}):
+        with pytest.raises(PrimeowlError), primeowl.open_engine(127, **headroom):
+            pass
