@@ -77,7 +77,7 @@ FN void butterfly(Elem *a, Elem *b, int k, int order, constant Turn *turns, bool
 //   WATCH_IS_CHEAP               whether to watch the round-off always, and spare a second copy of the code
 //   joined()                     the RowWeights of two distances together
 //   with_row_weight()            any of a row's weight that goes with the twiddles; also factor_with_row_weight()
-//   carry_word()                 unweights an output, and takes it through the carry chain
+//   carry_word()                 unweights an output, and takes it through the carry chain times 1, 2 or 3
 //   absorb()                     adds a carry to two words
 //   weigh(), weigh_butterfly()   a word to a reduced input; the same, fused with a DFT's first sum and difference
 //   carry_of(), running()        a RunningCarry to an Integer, and back

@@ -51,7 +51,8 @@ FN size_t place_of(uint unit, int m) { return (size_t)unit + m * carry_last_unit
 FN size_t word_index(uint stretch, int j, size_t place) { return stretch * (RUN * ROWS) + place + j * ROWS; }
 
 // `carries` holds what enters each run, and then what leaves it.
-FN void carry_along(Runs *runs, Carry *carries, const Elem *u, Weights weights, bool watch, Error *worst) {
+FN void carry_along(Runs *runs, Carry *carries, const Elem *u, Weights weights, int multiplier, bool watch,
+                    Error *worst) {
     EACH_RUN(m) {
         ColumnWeights column = column_at(weights, m, 0);
         RunningCarry carry = running(CONVERT(long, carries[m]), weights.row, column);
@@ -59,7 +60,7 @@ FN void carry_along(Runs *runs, Carry *carries, const Elem *u, Weights weights, 
             Elem pair = u[m * CARRY_LINES + j / 2];
             ColumnWeights next = column_at(weights, m, j + 1);
             runs->words[m][j] = carry_word(j % 2 ? imaginary_part(pair) : real_part(pair), &carry, weights.row, column,
-                                           next, watch, worst);
+                                           next, multiplier, watch, worst);
             column = next;
         }
         Integer leaving = carry_of(carry, weights.row, column);

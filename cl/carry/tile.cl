@@ -21,7 +21,7 @@ typedef struct {
 // A group's local memory, and the twiddles, which are the same for every tile.
 typedef struct {
     local Slice *buffer;
-    local uint2 *target;  // the bit to subtract, if any: see subtract_bit()
+    local uint2 *target;  // the bit to subtract, if any: see subtract_bit(). Where the program MULTIPLIES, y is by what
     TwoWays tables;
     CARRIES_SPACE Carry *handed_on;
     local StoredWord *stash;
@@ -103,13 +103,14 @@ FN void carry_unit(Runs *runs, const Elem *v, CarryArgs args, CarrySpace space, 
     Elem u[carry_last_values];
     carry_last_take(u, v, round);
     carry_last_inward(u, space.tables.in, round, 0);
+    int multiplier = MULTIPLIES ? space.target->y : 1;
     // Two copies: the usual one does no work for the watch, and neither puts off sending its carries.
     if (visit.watch || WATCH_IS_CHEAP) {
-        carry_along(runs, carries, u, weights, true, worst);
+        carry_along(runs, carries, u, weights, multiplier, true, worst);
         if (!visit.hands_on) send_carries(carries, args.carries, visit.stretch, opaque(carry_last_unit(round)));
-        subtract_bit(runs, *space.target, weights, visit.tile, unit);
+        if (!MULTIPLIES) subtract_bit(runs, *space.target, weights, visit.tile, unit);
     } else {
-        carry_along(runs, carries, u, weights, false, worst);
+        carry_along(runs, carries, u, weights, multiplier, false, worst);
         if (!visit.hands_on) send_carries(carries, args.carries, visit.stretch, opaque(carry_last_unit(round)));
     }
     if (visit.hands_on) EACH_RUN(m) *handed_on(space, unit, round, m) = carries[m];

@@ -44,7 +44,7 @@ FN void load_early(Elem *u, CarryArgs args, uint stretch) {
 }
 
 // Steps are numbered through all launches, from `first` in this one. With `lucas`, its i-th step subtracts the bit
-// that targets[i] names.
+// that targets[i] names. A program that MULTIPLIES has its multipliers there instead.
 KERNEL(CARRY_GROUP) square_many(CARRY_PARAMETERS, global const TileRows *tiles, global Counts *counts,
                                 global const uint2 *targets, uint lucas, uint first, uint count) {
     TILE_BUFFER(room, CARRY_ROOM > SQUARE_ROOM ? CARRY_ROOM : SQUARE_ROOM);
@@ -66,7 +66,7 @@ KERNEL(CARRY_GROUP) square_many(CARRY_PARAMETERS, global const TileRows *tiles, 
     LOOP for (uint step = first; step != first + count; step++) {
         square.writer = carry_passes(counts, step);
         square_tiles(square_args, square);
-        if (WORK_ITEM == 0) *carry.space.target = lucas ? targets[step - first] : NO_TARGET;
+        if (WORK_ITEM == 0) *carry.space.target = lucas || MULTIPLIES ? targets[step - first] : NO_TARGET;
         announce(counts);
         Elem first_unit[carry_first_radix];
         if (CARRY_PRODUCERS) load_early(first_unit, carry_args, group);

@@ -47,8 +47,8 @@ FN void square_fetch_tables(SquareArgs args, SquareWalk walk) {
 }
 
 FN int square_steps(SquareWalk walk) { return walk.steps; }
-FN bool square_loads(SquareWalk walk, int step) { return step < walk.steps; }
-FN bool square_stores(SquareWalk walk, int step) { return walk.mode != PREPARE; }
+FN bool square_loads(SquareWalk walk, int step) { return reads_data(walk.mode) && step < walk.steps; }
+FN bool square_stores(SquareWalk walk, int step) { return writes_data(walk.mode); }
 
 FN void square_load_unit(Elem *u, SquareArgs args, SquareWalk walk, int step, uint unit, bool again) {
     TileRows rows = walk.tiles[step];
@@ -81,9 +81,9 @@ FN void square_consume(SquareArgs args, SquareWalk walk, int step, local Slice *
     Factor twiddle = global_entries(args.roots.in, ahead)[min(entry, SQUARE_OWN - 1u)];  // it has a whole tile to come
     TwoWays tables = tables_of(twiddles_at(args, walk, step));
     tables.in.preloaded = preloaded;
-    square_consumers_descend(v, buffer, tables.in);
+    if (reads_data(walk.mode)) square_consumers_descend(v, buffer, tables.in);
     multiply_units(v, args, tables, tile_at(walk, step), walk.mode);
-    if (walk.mode != PREPARE) square_consumers_ascend(v, buffer, tables.out);
+    if (writes_data(walk.mode)) square_consumers_ascend(v, buffer, tables.out);
     if (entry < SQUARE_OWN) ahead.copy[entry] = twiddle;
 }
 

@@ -3,7 +3,17 @@
 // It is a row and the conjugate of its mirror row. Both take the same twiddles, so the two values that
 // the transform of real words pairs up meet in one work-item.
 
-typedef enum { SQUARE, PREPARE, MULTIPLY } Mode;
+typedef enum {
+    SQUARE,
+    PREPARE,        // writes the data's spectrum
+    MULTIPLY,       // by a spectrum
+    KEEP_MULTIPLY,  // both at once
+    FROM_SPECTRUM,  // only transforms back
+    LIST_MIXES,     // writes each pair's mix in place of its first value
+} Mode;
+
+FN bool reads_data(Mode mode) { return mode != FROM_SPECTRUM && mode != LIST_MIXES; }
+FN bool writes_data(Mode mode) { return mode != PREPARE && mode != LIST_MIXES; }
 
 // The offsets of a tile's rows, and its number. A row that is its own mirror is stored once; its copy goes to a spare.
 typedef struct __attribute__((aligned(16))) { uint row, mirror, mirror_out, number; } TileRows;
@@ -12,7 +22,8 @@ typedef struct {
     global Elem *data;
     RootTables roots;
     global const TileRows *tiles;  // for each lane
-    global Elem *spectrum;         // the other factor: PREPARE writes it and MULTIPLY reads it
+    global Elem *spectrum;         // the one that the mode names
+    global Elem *kept;             // for KEEP_MULTIPLY to write, unless it is null
 } SquareArgs;
 
 FN OwnTwiddles square_twiddles(SquareArgs args, uint tile, local Factor *copy) {
@@ -93,19 +104,6 @@ FN void store_rows(const Elem *v, SquareArgs args, const TileRows *pairs, Twiddl
     }
 }
 
-// With Z and Z' a frequency and its conjugated mirror, r its root of unity, and D = Z - Z', the square of the
-// real sequence has Z^2 - (1 + r) / 4 * D^2 there, and the same with Z' at the mirror.
-FN void square_pair(Elem *pair, Elem mix) {
-    Elem cross = product(mix, square(reduce(sub(pair[0], pair[1]))));
-    EACH(line, 2) pair[line] = square_minus(pair[line], cross);
-}
-
-FN void multiply_pair(Elem *pair, const Elem *other, Elem mix) {
-    Elem differences = product(sub(pair[0], pair[1]), reduce(sub(other[0], other[1])));
-    Elem cross = product(mix, differences);
-    EACH(line, 2) pair[line] = reduce(sub(product(pair[line], other[line]), cross));
-}
-
 FN size_t spectrum_element(uint tile, uint unit, int i) {
     return (size_t)(tile * square_last_values * square_last_units + unit) + i * square_last_units;
 }
@@ -122,6 +120,8 @@ FN void multiply_points(Elem *u, Elem root, SquareArgs args, uint tile, uint uni
         Elem mix = square_last_radix > 4 ? reduce(mixes[k]) : mixes[k];
         if (mode == SQUARE) {
             square_pair(u + 2 * k, mix);
+        } else if (mode == LIST_MIXES) {
+            store(args.spectrum, spectrum_element(tile, unit, 2 * k), mix);
         } else {
             Elem other[2];
             EACH(line, 2) other[line] = load(args.spectrum, spectrum_element(tile, unit, 2 * k + line));
@@ -138,7 +138,7 @@ FN void multiply_units(Elem *v, SquareArgs args, TwoWays tables, uint tile, Mode
         if (mode != SQUARE && unit >= square_last_units) continue;  // the spectrum has no padding
         Elem u[square_last_values];
         Factor w[square_last_radix];
-        prefetch_rows(args, tile, unit);
+        if (reads_data(mode)) prefetch_rows(args, tile, unit);
         square_last_take(u, v, round);
         square_last_inward(u, tables.in, round, w);
         EACH(i, square_last_values) u[i] = reduce(u[i]);
@@ -146,7 +146,11 @@ FN void multiply_units(Elem *v, SquareArgs args, TwoWays tables, uint tile, Mode
             EACH(i, square_last_values) store(args.spectrum, spectrum_element(tile, unit, i), u[i]);
             continue;
         }
-        multiply_points(u, as_elem(w[1]), args, tile, unit, mode);
+        if (mode == KEEP_MULTIPLY && args.kept)
+            EACH(i, square_last_values) store(args.kept, spectrum_element(tile, unit, i), u[i]);
+        // Of the way in, this mode needs only the twiddles, and the compiler drops the rest.
+        if (mode == FROM_SPECTRUM) EACH(i, square_last_values) u[i] = load(args.spectrum, spectrum_element(tile, unit, i));
+        else multiply_points(u, as_elem(w[1]), args, tile, unit, mode);
         square_last_outward(u, tables.out, round, w);
         square_last_keep(u, v, round);
     }
@@ -158,16 +162,19 @@ FN void square_tile(SquareArgs args, uint tile, local Slice *buffer, local Facto
     Factor preloaded[square_last_twiddles];
     square_last_preload(preloaded, args.roots);
     Elem v[SQUARE_VALUES];
-    load_rows(v, args, pairs);
+    if (reads_data(mode)) load_rows(v, args, pairs);
+    else EACH_ROUND(i, SQUARE_VALUES) v[i] = one();
     fetch_twiddles(square_twiddles(args, tile, twiddles), SQUARE_GROUP);
     if (LOCAL_TABLES) sync_group();
     TwoWays tables = tables_of(square_twiddles(args, tile, twiddles));
     tables.in.preloaded = preloaded;
 
-    transform_rows(v, tables.in);
-    square_first_descend(v, buffer, tables.in);
+    if (reads_data(mode)) {
+        transform_rows(v, tables.in);
+        square_first_descend(v, buffer, tables.in);
+    }
     multiply_units(v, args, tables, tile, mode);
-    if (mode == PREPARE) return;
+    if (!writes_data(mode)) return;
     square_first_ascend(v, buffer, tables.out);
     store_rows(v, args, pairs, tables.out);
 }

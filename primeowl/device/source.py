@@ -1,11 +1,13 @@
 """Join a plan's constants and the files of cl/ into programs. cl/README.md describes every constant."""
 
 import functools
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from primeowl.transform import memory, persistent
+from primeowl.transform import convolution, memory, persistent
+from primeowl.transform.convolution import BANKS, Convolution
 from primeowl.transform.layout import PARTITION_BIT
 from primeowl.transform.packed import CHUNK
 from primeowl.transform.plan import PLAIN_GROUP, Plan
@@ -18,6 +20,7 @@ CL_DIR = _PACKAGE / "cl" if (_PACKAGE / "cl").is_dir() else _PACKAGE.parent / "c
 Constants = Mapping[str, int | str]
 
 _SQUARE_KERNELS = {"square_pass": "SQUARE", "prepare_pass": "PREPARE", "multiply_pass": "MULTIPLY"}
+SPECTRA_KERNELS = {"keep_multiply": "KEEP_MULTIPLY", "from_spectrum": "FROM_SPECTRUM", "list_mixes": "LIST_MIXES"}
 _STAGE_NAMES = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
 
 
@@ -33,25 +36,9 @@ def programs(plan: Plan) -> list[Program]:
     return [Program(program_source(plan, tile), build_options(plan, tile)) for tile in (plan.carry, plan.square)]
 
 
-def program_source(plan: Plan, tile: Tile | None = None) -> str:
+def program_source(plan: Plan, tile: Tile | None = None, *, multiplies: bool = False) -> str:
     """With all the kernels, or only those of `tile`."""
-    twiddles = TwiddleLayout(plan)
-    parts = [_defined(_plan_constants(plan, twiddles)), _file("base/prelude.cl"), _file("base/vendor.cl")]
-    if plan.layout.partitioned:
-        parts += [_defined({"PARTITION_BIT": f"{PARTITION_BIT}u"}), _file("persistent/layout.cl")]
-    else:
-        parts.append(_file("base/layout.cl"))
-    if persistent.swaps_warps(plan):
-        parts += [_defined({"FULL_GROUP": persistent.FULL_GROUP}), _file("persistent/warp_order.cl")]
-    parts += _arithmetic(plan)
-    radices = {*plan.carry.radices, *plan.square.radices, plan.middle}
-    parts += [_dft(plan, radix) for radix in sorted({part for radix in radices for part in _parts_of(radix)})]
-    parts += map(_file, ["fft/memory.cl", "fft/tile.cl"])
-    parts += [*_stages(plan, "square", plan.square, twiddles.square), _file("square/tile.cl")]
-    parts += _stages(plan, "carry", plan.carry, twiddles.carry)
-    parts += map(_file, ["carry/runs.cl", "carry/carries.cl", "carry/tile.cl", "carry/walk.cl"])
-    if plan.schedule.persistent_groups or plan.carry.producers or plan.square.producers:
-        parts += _persistent_layer(plan)
+    parts = _functions(plan, multiplies=multiplies)
     if tile is not plan.carry:
         unused = "square_pass" if plan.schedule.persistent_groups else None
         kernels = ({"NAME": name, "MODE": mode} for name, mode in _SQUARE_KERNELS.items() if name != unused)
@@ -61,9 +48,85 @@ def program_source(plan: Plan, tile: Tile | None = None) -> str:
     return "".join(parts)
 
 
+def multiplier_program(plan: Plan) -> Program:
+    """The carry pass's kernels once more, with a small multiplier in the carry step."""
+    return Program(program_source(plan, plan.carry, multiplies=True), build_options(plan))
+
+
+def spectra_program(plan: Plan) -> Program:
+    parts = [*_functions(plan, multiplies=False), _banks(plan)]
+    parts += (_instance(["spectra/kernel.cl"], {"NAME": name, "MODE": mode}) for name, mode in SPECTRA_KERNELS.items())
+    return Program("".join(parts), build_options(plan, plan.square))
+
+
+def convolution_program(plan: Plan, shape: Convolution) -> Program:
+    *outer, last = shape.radices
+    banks = [f"bank{bank}" for bank in range(BANKS)]
+    constants: Constants = {
+        **_plan_constants(plan, TwiddleLayout(plan)),
+        "MULTIPLIES": False,
+        "EVICTS_FIRST": False,  # neighbouring groups share cache lines
+        "BANK_PARAMETERS": ", ".join(f"global Elem *{bank}" for bank in banks),
+        "BANK_NAMES": ", ".join(banks),
+        "ALL_BINS": convolution.all_bins(plan),
+        "BIN_ROW": plan.square.units(plan.square.last),
+        "LENGTH": shape.length,
+        "BINS": shape.bins,
+        "GROUP": shape.group,
+        "GAP": shape.gap,
+        "LAST_RADIX": last,
+    }
+    parts = [_defined(constants), _file("base/prelude.cl"), _file("base/vendor.cl"), *_arithmetic(plan)]
+    parts += [*_dfts(plan, shape.radices), _file("fft/memory.cl"), _file("square/pairs.cl"), _banks(plan)]
+    parts.append(_file("spectra/convolution.cl"))
+    names = [*_STAGE_NAMES[: len(outer) - 1], "outer"]
+    for stage, radix in enumerate(outer):
+        own: Constants = {
+            "STAGE(name)": f"{names[stage]}_##name",
+            "PREVIOUS(name)": f"{names[stage - 1]}_##name",
+            "IS_FIRST": stage == 0,
+            "RADIX": radix,
+            "STRIDE": math.prod(shape.radices[stage + 1 :]),
+        }
+        parts.append(_instance(["spectra/convolution_stage.cl"], own))
+    return Program("".join([*parts, _file("spectra/convolve.cl")]), _options(shape.registers))
+
+
+def _banks(plan: Plan) -> str:
+    return _defined({"BANKS": BANKS, "SPECTRUM_BYTES": convolution.spectrum_bytes(plan)}) + _file("spectra/banks.cl")
+
+
+def _functions(plan: Plan, *, multiplies: bool) -> list[str]:
+    """All that the passes' kernels call."""
+    twiddles = TwiddleLayout(plan)
+    parts = [
+        _defined({**_plan_constants(plan, twiddles), "MULTIPLIES": multiplies}),
+        _file("base/prelude.cl"),
+        _file("base/vendor.cl"),
+    ]
+    if plan.layout.partitioned:
+        parts += [_defined({"PARTITION_BIT": f"{PARTITION_BIT}u"}), _file("persistent/layout.cl")]
+    else:
+        parts.append(_file("base/layout.cl"))
+    if persistent.swaps_warps(plan):
+        parts += [_defined({"FULL_GROUP": persistent.FULL_GROUP}), _file("persistent/warp_order.cl")]
+    parts += _arithmetic(plan)
+    parts += _dfts(plan, [*plan.carry.radices, *plan.square.radices, plan.middle])
+    parts += map(_file, ["fft/memory.cl", "fft/tile.cl"])
+    parts += [*_stages(plan, "square", plan.square, twiddles.square), _file("square/pairs.cl"), _file("square/tile.cl")]
+    parts += _stages(plan, "carry", plan.carry, twiddles.carry)
+    parts += map(_file, ["carry/runs.cl", "carry/carries.cl", "carry/tile.cl", "carry/walk.cl"])
+    if plan.schedule.persistent_groups or plan.carry.producers or plan.square.producers:
+        parts += _persistent_layer(plan)
+    return parts
+
+
 def build_options(plan: Plan, tile: Tile | None = None) -> list[str]:
     """For the kernels of `tile`; all but the square pass's go with the carry pass's."""
-    registers = (tile or plan.carry).registers
+    return _options((tile or plan.carry).registers)
+
+
+def _options(registers: int) -> list[str]:
     return ["-cl-std=CL1.2"] + ([f"-cl-nv-maxrregcount={registers}"] if registers else [])
 
 
@@ -137,7 +200,7 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
 
 
 def _other_kernels(plan: Plan) -> Iterator[str]:
-    yield from map(_file, ["carry/kernels.cl", "io/words.cl", "io/sum64.cl"])
+    yield from map(_file, ["carry/kernels.cl", "io/words.cl", "io/add.cl", "io/sum64.cl"])
     if plan.middle > 1:
         yield from _stages(plan, "middle", Tile((plan.middle,), 1, 1), [StageTwiddles(0, ABSENT, plan.middle)])
         yield _file("square/middle.cl")
@@ -205,6 +268,10 @@ def _parts_of(radix: int) -> Iterator[int]:
         yield radix
         for part in _coprime_factors(radix) or ([] if radix % 2 else [radix // 2]):
             yield from _parts_of(part)
+
+
+def _dfts(plan: Plan, radices: Iterable[int]) -> list[str]:
+    return [_dft(plan, radix) for radix in sorted({part for radix in radices for part in _parts_of(radix)})]
 
 
 def _dft(plan: Plan, radix: int) -> str:

@@ -18,6 +18,7 @@ from primeowl.transform.plan import PLAIN_GROUP, Plan
 from primeowl.transform.tile import Tile
 
 Buffer = cl.Buffer
+Program = cl.Program
 DriverError = cl.Error
 
 _BATCH_LAUNCHES = 100  # a full queue makes NVIDIA's driver spin
@@ -30,10 +31,17 @@ class Launch:
     """A kernel with its grid. Arguments are set apart from launching, since that is most of a launch's cost."""
 
     def __init__(
-        self, stream: "Stream", name: str, groups: int, items: int = PLAIN_GROUP, tile: Tile | None = None
+        self,
+        stream: "Stream",
+        name: str,
+        groups: int,
+        items: int = PLAIN_GROUP,
+        tile: Tile | None = None,
+        program: cl.Program | None = None,
     ) -> None:
+        """The kernel is in the plan's program for `tile`, unless another is given."""
         self._stream, self._grid, self._group = stream, (groups * items,), (items,)
-        self._kernel = cl.Kernel(stream.program_of(tile), name)
+        self._kernel = cl.Kernel(program or stream.program_of(tile), name)
         self._arguments: dict[int, object] = {}  # a kernel does not keep its buffers alive
 
     def set(self, *arguments: object, start: int = 0) -> "Launch":
@@ -42,6 +50,14 @@ class Launch:
             self._arguments[index] = argument
             self._kernel.set_arg(index, np.uint32(argument) if isinstance(argument, int) else argument)  # type: ignore[arg-type]
         return self
+
+    def from_program(self, program: cl.Program) -> "Launch":
+        """The kernel of the same name there, with the same grid and arguments."""
+        (items,), (group,) = self._grid, self._group
+        twin = Launch(self._stream, self._kernel.function_name, items // group, group, program=program)
+        for index, argument in self._arguments.items():
+            twin.set(argument, start=index)
+        return twin
 
     def __call__(self, weight: int = 1) -> None:
         """Queue it; `weight` is the number of ordinary launches that it stands for."""
@@ -55,7 +71,7 @@ class Stream:
         self._context = cl.Context([device.handle])
         self.queue = cl.CommandQueue(self._context)
         self._plan = plan
-        self._programs = [build(self._context, device, *program) for program in source.programs(plan)]
+        self._programs = list(map(self.build, source.programs(plan)))
         # A CPU can take seconds over a launch, and the watchdog times each wait.
         self._batch_limit = (
             _BATCH_LAUNCHES if device.target.is_gpu else max(1, min(_BATCH_LAUNCHES, 2**24 // plan.words))
@@ -68,6 +84,9 @@ class Stream:
         self._sum64 = Launch(self, "sum64", groups)
         self._partial_sums = np.empty(groups * PLAIN_GROUP, np.uint64)
         self._sums = self.allocate(self._partial_sums.nbytes)
+
+    def build(self, program: source.Program) -> cl.Program:
+        return build(self._context, self._device, *program)
 
     def program_of(self, tile: Tile | None) -> cl.Program:
         return self._programs[-1 if tile is self._plan.square else 0]
@@ -91,8 +110,12 @@ class Stream:
             del self._uploads[0]
         self._uploads.append(cl.enqueue_copy(self.queue, buffer, values, is_blocking=False))
 
-    def copy(self, destination: Buffer, origin: Buffer) -> None:
-        self.queued(cl.enqueue_copy(self.queue, destination, origin), 1)
+    def copy(self, destination: Buffer, origin: Buffer, *, at: int = 0, size: int | None = None) -> None:
+        self.queued(cl.enqueue_copy(self.queue, destination, origin, dst_offset=at, byte_count=size or origin.size), 1)
+
+    def touch(self, buffer: Buffer) -> None:
+        """A driver may put off finding a buffer's memory until its first use."""
+        self.copy(buffer, self._sums, size=8)
 
     def gather(self, destination: Buffer, origin: Buffer, spans: Iterable[tuple[int, int]]) -> None:
         """Copy spans of longs, each a start and a length, end to end."""

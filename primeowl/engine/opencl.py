@@ -6,7 +6,7 @@ So every squaring is the same two launches, and only set() and get() convert.
 
 import functools
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import count as naturals
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -15,10 +15,13 @@ from gmpy2 import mpz, xmpz
 from numpy.typing import NDArray
 
 from primeowl.core.errors import DeviceError
+from primeowl.device import source
 from primeowl.device.discover import Device
-from primeowl.device.stream import Buffer, DriverError, Launch, Stream
+from primeowl.device.memory import spare_bytes
+from primeowl.device.spectra import MIXES, Spectra
+from primeowl.device.stream import Buffer, DriverError, Launch, Program, Stream
 from primeowl.device.transfer import Transfer
-from primeowl.engine.api import EngineInfo, Reg
+from primeowl.engine.api import EngineInfo, Reg, Room, Spectrum
 from primeowl.transform import indices, memory, persistent, weights
 from primeowl.transform.memory import ERROR_BINS
 from primeowl.transform.plan import PLAIN_GROUP, Plan
@@ -28,11 +31,13 @@ _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 _CARRY_PARAMETERS = 8  # of cl/carry/kernels.cl; a kernel's own follow them
+_SQUARE_PARAMETERS = 4  # likewise, of cl/square/kernel.cl
 _NO_TARGET = np.array([2**32 - 1, 0], np.uint32)
 _LUCAS_BATCH = 4096
 _PERSISTENT_WORDS = 2**29  # of work in a launch of the persistent kernel: far within a desktop driver's limit
 _PRODUCERS_WORDS = 2**31  # only cards with fast FP64 have them
 _PERSISTENT_STEPS = 1000
+_BUTTERFLY_COST = 0.1
 
 
 def _driver_errors(
@@ -49,8 +54,9 @@ def _driver_errors(
 
 
 class OpenCLEngine:
-    def __init__(self, device: Device, plan: Plan, exponent: int) -> None:
+    def __init__(self, device: Device, plan: Plan, exponent: int, max_alloc: int | None = None) -> None:
         self.exponent, self.plan = exponent, plan
+        self._device, self._max_alloc = device, max_alloc
         self.info = EngineInfo(
             plan.traits.name, plan.words, plan.spec, device.name, device.driver, device.target.is_gpu
         )
@@ -87,10 +93,10 @@ class OpenCLEngine:
         self._counts = stream.table(np.zeros(5, np.uint32))  # of cl/persistent/kernel.cl
         self._targets = stream.allocate(8 * _PERSISTENT_STEPS)
 
+        self._square_tables = (roots_in, roots_out, self._tiles)
+
         def square_kernel(name: str) -> Launch:
-            groups = persistent.square_groups(plan) if plan.square.producers else plan.square_tiles
-            launch = Launch(stream, name, groups, plan.items(plan.square), plan.square)
-            return launch.set(roots_in, roots_out, self._tiles, self._spectrum, start=1)
+            return self._square_kernel(name).set(self._spectrum, start=_SQUARE_PARAMETERS)
 
         def carry_kernel(
             name: str, groups: int, items: int, columns: object, handed_on: Buffer, *own: object
@@ -110,6 +116,10 @@ class OpenCLEngine:
         number = self._transfer.number
         self._unpack = plain_kernel("unpack", plan.words, words, carries, places, number, exponent)
         self._pack = plain_kernel("pack", self._transfer.chunks, words, carries, places, number, exponent)
+
+        self._add = plain_kernel(
+            "add_data", plan.layout.elements(plan.transform) // plan.layout.lanes + PLAIN_GROUP - 1
+        )
 
         # The launches before and after the square pass.
         self._before: list[Launch] = []
@@ -167,7 +177,7 @@ class OpenCLEngine:
     @_driver_errors
     def square(self, reg: Reg, count: int = 1) -> None:
         if self.plan.schedule.persistent_groups:
-            self._square_persistent(reg, count, None)
+            self._square_persistent(self._square_many, reg, count)
             return
         launches = self._bind(self._square, reg)
         for step in range(count):
@@ -186,7 +196,7 @@ class OpenCLEngine:
                 bits.append((shift + 1) % self.exponent)
             targets = indices.bit_targets(self.plan, self.exponent, np.array(bits)).astype(np.uint32)
             if self.plan.schedule.persistent_groups:
-                self._square_persistent(reg, len(targets), targets)
+                self._square_persistent(self._square_many, reg, len(targets), targets, lucas=True)
                 continue
             launches = self._bind(self._square, reg)
             self._carry.set(1, start=_CARRY_PARAMETERS)
@@ -196,18 +206,63 @@ class OpenCLEngine:
                     launch()
 
     @_driver_errors
+    def square_times(self, reg: Reg, multipliers: Sequence[int]) -> None:
+        targets = np.tile(_NO_TARGET, (len(multipliers), 1))
+        targets[:, 1] = list(multipliers)
+        if self.plan.schedule.persistent_groups:
+            self._square_persistent(self._multiplying, reg, len(targets), targets)
+            return
+        carry, data = self._multiplying, self._written(reg)
+        launches = [(carry if one is self._carry else one).set(data) for one in self._bind(self._square, reg)]
+        for step, target in enumerate(targets, 1):
+            carry.set(int(step == len(targets)), target, start=_CARRY_PARAMETERS)
+            for launch in launches:
+                launch()
+
+    @_driver_errors
     def mul(self, dst: Reg, by: Reg) -> None:
-        if self._prepared != by:
-            factor = self._registers[by]
-            if self._before:  # the middle pass works in place
-                factor = self._factor
-                self._stream.copy(factor, self._registers[by])
-            for launch in (*self._before, self._prepare):
-                launch.set(factor)()
-            self._prepared = by
-        self._carry.set(1, _NO_TARGET, start=_CARRY_PARAMETERS)
-        for launch in self._bind(self._multiply, dst):
-            launch()
+        self._transform(by)
+        self._take_product(self._multiply, dst)
+
+    def add(self, dst: Reg, other: Reg) -> None:
+        self._combine(dst, other, subtracts=False)
+
+    def sub(self, dst: Reg, other: Reg) -> None:
+        self._combine(dst, other, subtracts=True)
+
+    @_driver_errors
+    def room(self, registers: int) -> Room:
+        spectra, held = self._spectra, len(self._registers) + len(self._freed)
+        own_bytes = memory.engine_bytes(self.plan) + held * self.plan.register_bytes
+        free = spare_bytes(self._device, own_bytes + spectra.used_bytes) + spectra.used_bytes
+        free = min(free, self._max_alloc - own_bytes) if self._max_alloc else free
+        # A partitioned register is padded. Those of an engine that has headroom for convolutions are not.
+        each = spectra.each_bytes if self.plan.layout.partitioned else self.plan.register_bytes
+        fitting = (free + held * self.plan.register_bytes - max(held, registers) * each) // spectra.each_bytes - 1
+        return Room(max(0, min(fitting, spectra.most)), tuple(spectra.shapes), _BUTTERFLY_COST)
+
+    @_driver_errors
+    def new_spectra(self, count: int) -> list[Spectrum]:
+        spectra = self._spectra.allocate(count)
+        self._with_spectra("list_mixes", MIXES).set(self._spectrum)()
+        return list(map(Spectrum, spectra))
+
+    @_driver_errors
+    def prepare(self, dst: Spectrum, src: Reg) -> None:
+        self._transform(src)
+        self._spectra.write(dst, self._spectrum)
+
+    @_driver_errors
+    def mul_spectrum(self, dst: Reg, by: Spectrum, keep: Spectrum | None = None) -> None:
+        self._take_product(self._with_spectra("keep_multiply", by, keep), dst)
+
+    @_driver_errors
+    def convolve(self, sums: Sequence[Spectrum], taps: Sequence[Spectrum], values: Sequence[Spectrum]) -> None:
+        self._spectra.convolve(sums, taps, values)
+
+    @_driver_errors
+    def carry(self, dst: Reg, src: Spectrum) -> None:
+        self._take_product(self._with_spectra("from_spectrum", src), dst, reads=False)
 
     def corrupt(self, reg: Reg) -> None:
         self.set(reg, self.get(reg).bit_flip(self.exponent // 2))
@@ -228,6 +283,56 @@ class OpenCLEngine:
         vars(self).clear()
         vars(self).update(kept)
         gc.collect()  # a Stream and its launches refer to one another
+
+    # Only P-1 needs these, so they are built at their first use.
+
+    @functools.cached_property
+    def _multiplying(self) -> Launch:
+        """The kernel that carries, with a multiplier."""
+        plain = self._square_many if self.plan.schedule.persistent_groups else self._carry
+        return plain.from_program(self._stream.build(source.multiplier_program(self.plan)))
+
+    @functools.cached_property
+    def _spectra(self) -> Spectra:
+        return Spectra(self._stream, self.plan, self._device.target)
+
+    @functools.cached_property
+    def _spectra_kernels(self) -> dict[str, Launch]:
+        program = self._stream.build(source.spectra_program(self.plan))
+        return {name: self._square_kernel(name, program) for name in source.SPECTRA_KERNELS}
+
+    def _with_spectra(self, name: str, spectrum: int, kept: int | None = None) -> Launch:
+        places = (*self._spectra.place(spectrum), *self._spectra.place(kept))
+        return self._spectra_kernels[name].set(*places, start=_SQUARE_PARAMETERS)
+
+    def _square_kernel(self, name: str, program: Program | None = None) -> Launch:
+        plan = self.plan
+        groups = persistent.square_groups(plan) if plan.square.producers else plan.square_tiles
+        launch = Launch(self._stream, name, groups, plan.items(plan.square), plan.square, program)
+        return launch.set(*self._square_tables, start=1)
+
+    def _transform(self, reg: Reg) -> None:
+        """Have its spectrum at hand."""
+        if self._prepared != reg:
+            factor = self._registers[reg]
+            if self._before:  # the middle pass works in place
+                factor = self._factor
+                self._stream.copy(factor, self._registers[reg])
+            for launch in (*self._before, self._prepare):
+                launch.set(factor)()
+            self._prepared = reg
+
+    def _take_product(self, product: Launch, dst: Reg, *, reads: bool = True) -> None:
+        self._carry.set(1, _NO_TARGET, start=_CARRY_PARAMETERS)
+        for launch in self._bind(product, dst)[0 if reads else len(self._before) :]:
+            launch()
+
+    @_driver_errors
+    def _combine(self, dst: Reg, other: Reg, *, subtracts: bool) -> None:
+        data = self._written(dst)
+        self._add.set(data, self._registers[other], int(subtracts))()
+        self._to_words.set(data)()
+        self._from_words.set(data)()
 
     def _pack_register(self, src: Reg) -> None:
         self._to_words.set(self._registers[src])()
@@ -254,17 +359,19 @@ class OpenCLEngine:
             self._sorted_tiles[data] = stream.table(indices.tile_rows(plan)[order].astype(np.uint32))
         return self._sorted_tiles[data]
 
-    def _square_persistent(self, reg: Reg, count: int, targets: NDArray[np.uint32] | None) -> None:
+    def _square_persistent(
+        self, launch: Launch, reg: Reg, count: int, targets: NDArray[np.uint32] | None = None, *, lucas: bool = False
+    ) -> None:
         words = _PRODUCERS_WORDS if self.plan.carry.producers else _PERSISTENT_WORDS
         limit = max(1, min(_PERSISTENT_STEPS, words // self.plan.words))
         data = self._written(reg)
-        self._square_many.set(data)
+        launch.set(data)
         if self.plan.layout.partitioned:
-            self._square_many.set(self._tiles_by_partition(data), start=_CARRY_PARAMETERS)
+            launch.set(self._tiles_by_partition(data), start=_CARRY_PARAMETERS)
         for done in range(0, count, limit):
             steps = min(limit, count - done)
             if targets is not None:
                 self._stream.write(self._targets, targets[done : done + steps])
-            self._square_many.set(int(targets is not None), self._persistent_steps, steps, start=_CARRY_PARAMETERS + 3)
-            self._square_many(weight=2 * steps)
+            launch.set(int(lucas), self._persistent_steps, steps, start=_CARRY_PARAMETERS + 3)
+            launch(weight=2 * steps)
             self._persistent_steps = (self._persistent_steps + steps) % 2**32

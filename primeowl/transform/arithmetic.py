@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from primeowl.core.model import NO_HEADROOM, Headroom
 from primeowl.transform import joins
 from primeowl.transform.joins import Fields, Join
 from primeowl.transform.parts.mersenne import Mersenne
@@ -52,13 +53,19 @@ class Arithmetic:
         # A size whose prime is small can hold less than the one before it.
         return [words for words, limit in limits.items() if limit == max(v for k, v in limits.items() if k <= words)]
 
-    def max_exponent(self, words: int, *, careful: bool = False, narrow_carries: bool = False) -> int:
+    def max_exponent(
+        self, words: int, *, careful: bool = False, narrow_carries: bool = False, headroom: Headroom = NO_HEADROOM
+    ) -> int:
+        """A sum grows as the root of its terms, and no check covers it. A multiplier only adds to the carries."""
+        careful, sum_bits = careful or headroom.terms > 1, math.log2(headroom.terms) / 2
         carry_bits = joins.narrow_carry_bits(words, careful) if narrow_carries else math.inf
-        return int(words * min(self.join(words).most_bits(careful), carry_bits))
+        carry_bits -= max(sum_bits, math.log2(headroom.multiplier))
+        return int(words * min(self.join(words).most_bits(careful) - sum_bits / 2, carry_bits))
 
-    def min_exponent(self, words: int) -> int:
+    def min_exponent(self, words: int, headroom: Headroom = NO_HEADROOM) -> int:
         """Below half the size's logarithm, two words are too few to absorb a carry."""
-        return math.ceil(words * max(math.log2(words) / 2, self.join(words).fewest_bits))
+        more_bits = max(math.log2(headroom.multiplier), math.log2(headroom.terms) / 4)  # for larger carries
+        return math.ceil(words * max(math.log2(words) / 2 + more_bits, self.join(words).fewest_bits))
 
     def roots(self, words: int, powers: Indices, order: int, divisor: int = 1) -> NDArray[Any]:
         """One Root for each power of the root of unity of that order, over `divisor`."""

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from primeowl.core.errors import SettingError
+from primeowl.core.model import NO_HEADROOM, Headroom
 from primeowl.transform import cpu_shapes, gpu_shapes
 from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.plan import Plan, size_name
@@ -41,8 +42,9 @@ def candidates(
     min_words: int = 0,
     fft: str | None = None,
     wide: bool = False,
+    headroom: Headroom = NO_HEADROOM,
 ) -> list[Plan]:
-    """Likeliest fastest first; none where the kernels do not apply. `fft` yields to a larger `min_words`."""
+    """Likeliest fastest first; none where the kernels do not apply. `fft` yields to `min_words` and `headroom`."""
     traits = ARITHMETICS[arithmetic]
     if (traits.uses_fp64 and not target.has_fp64) or (
         path is CodePath.VENDOR and not gpu_shapes.has_vendor_path(target)
@@ -50,16 +52,21 @@ def candidates(
         return []
 
     def holds(words: int) -> bool:
-        most = traits.max_exponent(words, careful=careful)
-        return words >= min_words and traits.min_exponent(words) <= exponent <= most
+        most = traits.max_exponent(words, careful=careful, headroom=headroom)
+        return words >= min_words and traits.min_exponent(words, headroom) <= exponent <= most
 
     def plans_of(words: int) -> list[Plan]:
-        narrow = exponent <= traits.max_exponent(words, careful=careful, narrow_carries=True)
+        narrow = exponent <= traits.max_exponent(words, careful=careful, narrow_carries=True, headroom=headroom)
         if cpu_shapes.applies(target, arithmetic, path):
             return [replace(plan, narrow_carries=narrow) for plan in cpu_shapes.plans(target, words)]
-        return list(gpu_shapes.plans(target, arithmetic, path, words, narrow))
+        plans = gpu_shapes.plans(target, arithmetic, path, words, narrow)
+        # Partitions only serve runs of squarings, and their padding would take memory from the spectra.
+        return [plan for plan in plans if not (plan.layout.partitioned and headroom.terms > 1)]
 
     usable = [words for words in traits.sizes if holds(words)]
+    if fft is not None and headroom != NO_HEADROOM:
+        plain = candidates(target, exponent, arithmetic=arithmetic, path=path, careful=careful, fft=fft)
+        fft = fft if plain and plain[0].words in usable else None
     if fft is not None and (asked := requested_words(fft)) >= min_words:
         words = next((words for words in traits.sizes if words >= asked), 0)
         if words not in usable:

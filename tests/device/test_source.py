@@ -11,6 +11,7 @@ from primeowl.device import source
 from primeowl.device.source import program_source
 from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.choose import candidates
+from primeowl.transform.convolution import convolutions
 from primeowl.transform.target import CodePath
 from tests.harness import H100, require
 from tests.kernels.plans import PLANS
@@ -58,6 +59,16 @@ def test_nvidias_path_compiles(architecture, arithmetic, exponent):
     assert ("evict_last" in assembly) == ("evict_first" in assembly) == (architecture == "sm_90")
 
 
+def test_the_programs_of_factoring_compile_for_nvidia():
+    shape = convolutions(PERSISTENT, H100)[1024]
+    for program in (
+        source.multiplier_program(PERSISTENT),
+        source.spectra_program(PERSISTENT),
+        source.convolution_program(PERSISTENT, shape),
+    ):
+        clang(program.text, "-fsyntax-only", "-target", "nvptx64-nvidia-nvcl")
+
+
 @pytest.mark.parametrize("path", CodePath)
 def test_a_plain_plan_builds_without_the_persistent_layer(path, tmp_path, monkeypatch):
     shutil.copytree(source.CL_DIR, tmp_path / "cl", ignore=shutil.ignore_patterns("persistent"))
@@ -73,6 +84,7 @@ def test_a_plain_plan_builds_without_the_persistent_layer(path, tmp_path, monkey
 def test_the_readme_describes_exactly_the_constants_that_python_defines(monkeypatch):
     monkeypatch.setattr(source, "_file", lambda name: "")
     texts = "".join(map(program_source, [*PLANS, PERSISTENT]))
+    texts += source.convolution_program(PERSISTENT, convolutions(PERSISTENT, H100)[1024]).text
     defined = set(re.findall(r"#define (\w+)", texts)) | set(re.findall(r"constant \w+ ([A-Z]+)", texts))
     constants = (source.CL_DIR / "README.md").read_text().partition("## Constants")[2]
     described = {name for cell in re.findall(r"(?m)^\|(.*?)\|", constants) for name in re.findall(r"`(\w+)", cell)}

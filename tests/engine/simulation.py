@@ -76,7 +76,7 @@ class Machine:
         self.waves.clear()
         return ladder.Ladder(EngineOptions(**options), described.machine(*devices))
 
-    def _open(self, device, plan, exponent):
+    def _open(self, device, plan, exponent, max_alloc=None):
         if self.fault(Choice(Rung(device, plan.arithmetic, plan.path), plan)) or (self.is_exclusive and self.contexts):
             raise DeviceError(f"{device.name} failed: DEVICE_NOT_AVAILABLE")
         self.contexts.add(engine := StandIn(self, device, plan, exponent))

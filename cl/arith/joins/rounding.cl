@@ -79,15 +79,19 @@ FN Factor factor_with_row_weight(Factor w, RowWeights row, bool inverse) {
 
 // Unweights and rounds one output of the transform, and takes it through the carry chain.
 FN Word carry_word(Scalar value, RunningCarry *carry, RowWeights row, ColumnWeights column, ColumnWeights next,
-                   bool watch, Error *worst) {
-    fp_Scalar rounded = fma(value.fp, (fp_Scalar)column.inverse, *carry);
+                   int multiplier, bool watch, Error *worst) {
+    // A multiplier comes after the rounding, or it would multiply the error. So does the carry, then.
+    fp_Scalar start = MULTIPLIES ? grid(row, column) : *carry;
+    fp_Scalar rounded = fma(value.fp, (fp_Scalar)column.inverse, start);
     if (watch) {
-        fp_Scalar error = fma(value.fp, (fp_Scalar)column.inverse, *carry - rounded);
+        fp_Scalar error = fma(value.fp, (fp_Scalar)column.inverse, start - rounded);
         // On the grid of halves, where the exponent of `rounded` is even, an error counts twice.
         Error doubling = ~high_half(rounded) & 1u << 20;
         *worst = max(*worst, (high_half(error) & 0x7fffffffu) + doubling);
     }
-    return split(rounded - grid(row, column), carry, row, column, next);
+    Word whole = rounded - grid(row, column);
+    if (MULTIPLIES) whole = fma(whole, (fp_Scalar)(double)multiplier, *carry - start);
+    return split(whole, carry, row, column, next);
 }
 
 // Adds a carry to two words; the second may end slightly out of balance.

@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from primeowl.core.errors import DeviceError, DeviceLostError, SettingError
-from primeowl.core.model import Headroom
+from primeowl.core.model import NO_HEADROOM, Headroom
 from primeowl.device import presence
 from primeowl.device.discover import Device, find_devices
-from primeowl.engine.api import NO_HEADROOM, Engine, EngineInfo, EngineOptions
+from primeowl.engine.api import Engine, EngineInfo, EngineOptions
 from primeowl.engine.gmp import GmpEngine
 from primeowl.engine.opencl import OpenCLEngine
 from primeowl.engine.select.known_answers import check_alive, time_squaring
@@ -133,13 +133,13 @@ class Ladder:
     def _open_kernels(self, workload: Workload, choice: Choice, search: Search) -> Engine | None:
         """None if the plan has turned out to be at fault."""
         device, plan = choice.rung.device, choice.plan
-        if isinstance(engine := _try_to_open(choice, workload.exponent), str):
+        if isinstance(engine := _try_to_open(choice, workload.exponent, self._options.max_alloc), str):
             # What fails here and works in a fresh process is this process's fault.
             gc.collect()
             search.measure({choice: math.inf})
             if search.seconds(choice) == math.inf:
                 return None
-            if isinstance(engine := _try_to_open(choice, workload.exponent), str):
+            if isinstance(engine := _try_to_open(choice, workload.exponent, self._options.max_alloc), str):
                 raise self._lost(device, engine)
         self._opened[engine.info], self._last_used[device] = (workload, choice), choice
         presence.note_working(device, self._listed)
@@ -229,10 +229,10 @@ class Ladder:
             log.warning("%s", warning, extra=NOTICE if is_notice else None)
 
 
-def _try_to_open(choice: Choice, exponent: int) -> Engine | str:
+def _try_to_open(choice: Choice, exponent: int, max_alloc: int | None) -> Engine | str:
     """The engine, or why there is none."""
     try:
-        engine = OpenCLEngine(choice.rung.device, choice.plan, exponent)
+        engine = OpenCLEngine(choice.rung.device, choice.plan, exponent, max_alloc)
         check_alive(engine)
     except DeviceLostError:
         raise

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from primeowl.core.errors import SettingError
-from primeowl.core.model import Headroom
+from primeowl.core.model import NO_HEADROOM, Headroom
 from primeowl.device.discover import Device
-from primeowl.engine.api import NO_HEADROOM, EngineOptions
+from primeowl.engine.api import EngineOptions
 from primeowl.engine.select.settings import allowed_arithmetics, allowed_paths
 from primeowl.transform import memory
 from primeowl.transform.choose import UnsuitableSizeError, candidates, estimate
@@ -121,6 +121,7 @@ def _candidates(rung: Rung, options: EngineOptions, workload: Workload, *, wide:
         min_words=workload.min_words,
         fft=None if workload.ignores_fft else options.fft,
         wide=wide,
+        headroom=workload.headroom,
     )
 
 

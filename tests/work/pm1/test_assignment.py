@@ -37,7 +37,8 @@ def small_vectors():
 
 
 def test_published_factors_are_found_at_their_least_bounds_and_no_sooner(tmp_path):
-    assert len(rows := small_vectors()) > 10
+    rows = small_vectors()
+    assert len(rows) > 10
     for number, row in enumerate(rows):
         flags, wanted = f"-pm1 {row['exponent']} -B2 {row['least_b2']}", set(str(row["primes"]).split())
         assert (folder := Folder(tmp_path / f"{number}")).run(f"{flags} -B1 {row['least_b1']}") == 0
@@ -163,7 +164,7 @@ def test_a_crash_at_any_moment_loses_and_repeats_no_result(tmp_path, line, expec
 
 
 class SlowGcd:
-    """A GCD is known only once the engines have done so many more squarings, or once they have stood still for a few looks."""
+    """A GCD is known only after so many more squarings, or once the engines have stood still for a few looks."""
 
     def __init__(self, monkeypatch, steps, source=None):
         self.source, factors, begun, looks = source or Source(), FactorSearch.factors, {}, defaultdict(itertools.count)
@@ -203,7 +204,8 @@ def test_a_gcd_that_a_crash_cut_short_is_done_again_beside_the_test(folder, monk
         source = Source(lambda engine, reg: (folder / "2083/2083-000000200.prp").exists() and die())
         patch.setattr("primeowl.runner.schedule.Schedule.check_due", lambda *_: True)
         assert folder.run("-block 100 -log 100 -saveEvery 1", SlowGcd(patch, 10**9, source).source) == CRASHED
-    assert folder.run("", counted := Source()) == 0
+    counted = Source()
+    assert folder.run("", counted) == 0
     assert (outline(folder), counted.steps, folder.names("*2083*")) == ([(2083, "F", AID)], 0, [])
 
 

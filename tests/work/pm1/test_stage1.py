@@ -38,7 +38,8 @@ def test_an_injected_error_is_caught(folder, step):
 
 
 def test_no_wrong_squaring_gets_into_the_value(tmp_path, folder):
-    assert folder.run(FLAGS, counted := Source()) == 0
+    counted = Source()
+    assert folder.run(FLAGS, counted) == 0
     caught = 0
     for step in range(counted.steps - 1100, counted.steps, 97):
         other = type(folder)(tmp_path / str(step))
