@@ -59,7 +59,7 @@ def test_one_dash_two_dashes_and_equals_signs(tmp_path):
         ("-workers 0", "range"),
         ("-days nan", "from 0 to 90"),
         ("-days 91", "from 0 to 90"),
-        ("-worktype 4", "double-check"),
+        ("-worktype 3", "double-check"),
         ("-asWorker 1", "supervisor"),
         ("-status -dir /nonexistent/folder", "not a folder"),
         ("-prp 127 -results .", "not a file"),
@@ -113,7 +113,7 @@ def test_an_existing_config_does_not_stop_the_program(folder):
     result = folder.result
     assert (result["worktype"], result["user"], result["computer"]) == ("PRP-3", "bob", "box")
     assert "blockSize 200" in folder.log
-    assert all(folder.log.count(f"{flag} means nothing") == 1 for flag in ("-carry", "-unsafeMath", "-B1", "-dir"))
+    assert all(folder.log.count(f"{flag} means nothing") == 1 for flag in ("-carry", "-unsafeMath", "-dir"))
     assert "line 5: ignoring the unknown flag '-novelty'" in folder.log
 
 

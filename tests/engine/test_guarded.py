@@ -89,10 +89,14 @@ def test_a_misuse_is_refused_and_changes_nothing(engine, misuse):
 
 
 def test_every_call_is_refused_after_close(engine):
-    x = engine.new(5)
+    x, (a, b) = engine.new(5), engine.new_spectra(2)
+    engine.prepare(a, x)
+    engine.convolve([b], [a], [a])
     engine.close()
     calls = {"new": (), "roundoff": (), "wait": (), "set": (x, 1), "lucas": (x, 1), "copy": (x, x), "mul": (x, x)}
     calls |= dict.fromkeys(("free", "get", "res64", "square", "corrupt"), (x,))
+    calls |= {"add": (x, x), "sub": (x, x), "square_times": (x, [1]), "room": (0,), "new_spectra": (1,)}
+    calls |= {"prepare": (a, x), "mul_spectrum": (x, a), "convolve": ([b], [a], [a]), "carry": (x, b)}
     assert {*calls, "close"} == {name for name in vars(primeowl.Engine) if name[0] != "_"}
     for name, arguments in calls.items():
         with pytest.raises(PrimeowlError, match="closed"):

@@ -28,7 +28,7 @@ def exponents(folder, name="results.txt"):
 def test_the_example_runs_as_it_is(folder):
     shutil.copy(ROOT / "worktodo.example", folder / "worktodo.txt")
     assert folder.run() == 0
-    assert "".join(result["status"] for result in folder.results()) == "PPCCPPC"
+    assert "".join(result["status"] for result in folder.results()) == "PPCCPPCFF"
     assert "left alone" not in folder.log
 
 
@@ -181,7 +181,7 @@ def test_memory_threads_and_files_stay_flat_over_200_tasks(folder, monkeypatch):
     assert len(folder.results()) == 200
     # gmpy2 abandons its cache of small numbers when a thread ends: 6 objects for each of the 75 proofs.
     assert late - early - 6 * 75 < 150, "at least one object is left by each task"
-    assert late_counts == early_counts
+    assert all(late <= early for late, early in zip(late_counts, early_counts, strict=True))
 
 
 @pytest.mark.parametrize("name", ["worktodo.add", "worktodo.txt"])

@@ -43,8 +43,7 @@ FORMS = {
 
 REFUSED = {
     "Factor=N/A,9941,70,71": "trial factoring",
-    "B1=1000000,B2=30000000;Pfactor=1,2,124647911,-1,77,1.3": "P-1",
-    "Pminus1=1,2,9941,-1,1000,10000": "P-1",
+    "Pplus1=1,2,9941,-1,1000,10000,1": "P.1 factoring",
     "ECM2=1,2,1277,-1,50000,0,10": "ECM",
     "PRP=1,2,9941,1": "not a Mersenne number",
     "PRP=3,2,9941,-1": "not a Mersenne number",

@@ -134,9 +134,9 @@ def test_unchecked_saves_never_displace_the_last_two_that_passed(folder, monkeyp
         folder.run(f"{LL} -iters 100 -save 1")
     monkeypatch.setattr(LucasLoop, "check_seconds", lambda self: 1000.0)
     assert folder.run(f"{LL} -log 10 -save 1", at_step(55, lambda *_: signal.raise_signal(signal.SIGTERM))) == 0
-    states = [peek(folder / f"ll-{P}/{name}", saves(folder).layouts) for name in folder.names(f"ll-{P}/*.ll")]
-    assert [state.verified for state in states] == [True, True, False]
-    assert states[-1].k >= 355
+    found = [peek(folder / f"ll-{P}/{name}", saves(folder).layouts) for name in folder.names(f"ll-{P}/*.ll")]
+    assert [contents.progress.verified for contents in found] == [True, True, False]
+    assert found[-1].progress.k >= 355
     folder.run(LL)
     assert folder.result["res64"] == ll_res64(P)
 
