@@ -74,7 +74,6 @@ FN void butterfly(Elem *a, Elem *b, int k, int order, constant Turn *turns, bool
 //
 //   Word, RunningCarry, Error    a digit; the carry into the next; the worst round-off, which orders like a uint
 //   RowWeights, ColumnWeights    with `fraction` in the first, and `room` and `bits` in the second
-//   WATCH_IS_CHEAP               whether to watch the round-off always, and spare a second copy of the code
 //   joined()                     the RowWeights of two distances together
 //   with_row_weight()            any of a row's weight that goes with the twiddles; also factor_with_row_weight()
 //   carry_word()                 unweights an output, and takes it through the carry chain times 1, 2 or 3

@@ -104,8 +104,8 @@ FN void carry_unit(Runs *runs, const Elem *v, CarryArgs args, CarrySpace space, 
     carry_last_take(u, v, round);
     carry_last_inward(u, space.tables.in, round, 0);
     int multiplier = MULTIPLIES ? space.target->y : 1;
-    // Two copies: the usual one does no work for the watch, and neither puts off sending its carries.
-    if (visit.watch || WATCH_IS_CHEAP) {
+    // Where one kernel does both, it has two copies, so that neither puts off sending its carries.
+    if (visit.watch) {
         carry_along(runs, carries, u, weights, multiplier, true, worst);
         if (!visit.hands_on) send_carries(carries, args.carries, visit.stretch, opaque(carry_last_unit(round)));
         if (!MULTIPLIES) subtract_bit(runs, *space.target, weights, visit.tile, unit);

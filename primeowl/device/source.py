@@ -200,7 +200,10 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
 
 
 def _other_kernels(plan: Plan) -> Iterator[str]:
-    yield from map(_file, ["carry/kernels.cl", "io/words.cl", "io/add.cl", "io/sum64.cl"])
+    yield from map(_file, ["carry/halves.cl", "io/words.cl", "io/add.cl", "io/sum64.cl"])
+    yield _instance(["carry/kernel.cl"], {"NAME": "watched_carry_pass", "WATCHES": True})
+    if not plan.schedule.persistent_groups:
+        yield _instance(["carry/kernel.cl"], {"NAME": "carry_pass", "WATCHES": False})
     if plan.middle > 1:
         yield from _stages(plan, "middle", Tile((plan.middle,), 1, 1), [StageTwiddles(0, ABSENT, plan.middle)])
         yield _file("square/middle.cl")

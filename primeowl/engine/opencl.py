@@ -30,7 +30,7 @@ from primeowl.transform.twiddles import TwiddleLayout
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
-_CARRY_PARAMETERS = 8  # of cl/carry/kernels.cl; a kernel's own follow them
+_CARRY_PARAMETERS = 8  # of cl/carry/halves.cl; a kernel's own follow them
 _SQUARE_PARAMETERS = 4  # likewise, of cl/square/kernel.cl
 _NO_TARGET = np.array([2**32 - 1, 0], np.uint32)
 _LUCAS_BATCH = 4096
@@ -110,7 +110,8 @@ class OpenCLEngine:
 
         group = plan.carry.group
         self._prepare, self._multiply = square_kernel("prepare_pass"), square_kernel("multiply_pass")
-        self._carry = carry_kernel("carry_pass", plan.carry_groups, plan.items(plan.carry), product_columns, mailboxes)
+        whole_pass = (plan.carry_groups, plan.items(plan.carry), product_columns, mailboxes, _NO_TARGET)
+        self._watched_carry = carry_kernel("watched_carry_pass", *whole_pass)
         self._to_words = carry_kernel("to_words", plan.carry_tiles, group, register_columns, carries)
         self._from_words = carry_kernel("from_words", plan.carry_tiles, group, register_columns, carries, 1)
         number = self._transfer.number
@@ -121,14 +122,15 @@ class OpenCLEngine:
             "add_data", plan.layout.elements(plan.transform) // plan.layout.lanes + PLAIN_GROUP - 1
         )
 
-        # The launches before and after the square pass.
+        # The launches before the square pass, between it and the carry pass, and after that.
         self._before: list[Launch] = []
-        self._after = [self._carry]
+        self._between: list[Launch] = []
+        self._after: list[Launch] = []
         if plan.middle > 1:
             self._factor = stream.allocate(plan.register_bytes)
             items = plan.transform.rows * plan.square.length
             self._before.append(plain_kernel("middle_in", items, roots_in, start=1))
-            self._after.insert(0, plain_kernel("middle_out", items, roots_out, start=1))
+            self._between.append(plain_kernel("middle_out", items, roots_out, start=1))
         if not plan.waits:
             self._after.append(
                 carry_kernel(
@@ -141,7 +143,7 @@ class OpenCLEngine:
                 "square_many", plan.schedule.persistent_groups, items, product_columns, mailboxes, *own
             )
         else:
-            self._square = square_kernel("square_pass")
+            self._square, self._carry = square_kernel("square_pass"), carry_kernel("carry_pass", *whole_pass)
 
     @_driver_errors
     def new(self, value: int | mpz = 0) -> Reg:
@@ -178,14 +180,12 @@ class OpenCLEngine:
     def square(self, reg: Reg, count: int = 1) -> None:
         if self.plan.schedule.persistent_groups:
             self._square_persistent(self._square_many, reg, count)
-            return
-        launches = self._bind(self._square, reg)
-        for step in range(count):
-            # Watching costs a few percent, so only the last squaring does.
-            if step in (0, count - 1):
-                self._carry.set(int(step == count - 1), _NO_TARGET, start=_CARRY_PARAMETERS)
-            for launch in launches:
-                launch()
+        elif count:
+            launches = self._bind(self._square, self._carry, reg)
+            for _ in range(count - 1):
+                for launch in launches:
+                    launch()
+            self._take_product(self._square, reg)  # watching costs a few percent, so only the last squaring does
 
     @_driver_errors
     def lucas(self, reg: Reg, count: int, shift: int = 0) -> None:
@@ -197,27 +197,18 @@ class OpenCLEngine:
             targets = indices.bit_targets(self.plan, self.exponent, np.array(bits)).astype(np.uint32)
             if self.plan.schedule.persistent_groups:
                 self._square_persistent(self._square_many, reg, len(targets), targets, lucas=True)
-                continue
-            launches = self._bind(self._square, reg)
-            self._carry.set(1, start=_CARRY_PARAMETERS)
-            for target in targets:
-                self._carry.set(target, start=_CARRY_PARAMETERS + 1)
-                for launch in launches:
-                    launch()
+            else:
+                self._square_for_each(targets, self._watched_carry, reg)
 
     @_driver_errors
     def square_times(self, reg: Reg, multipliers: Sequence[int]) -> None:
         targets = np.tile(_NO_TARGET, (len(multipliers), 1))
         targets[:, 1] = list(multipliers)
         if self.plan.schedule.persistent_groups:
-            self._square_persistent(self._multiplying, reg, len(targets), targets)
-            return
-        carry, data = self._multiplying, self._written(reg)
-        launches = [(carry if one is self._carry else one).set(data) for one in self._bind(self._square, reg)]
-        for step, target in enumerate(targets, 1):
-            carry.set(int(step == len(targets)), target, start=_CARRY_PARAMETERS)
-            for launch in launches:
-                launch()
+            self._square_persistent(self._multiplying[0], reg, len(targets), targets)
+        else:
+            self._square_for_each(targets[:-1], self._multiplying[0], reg)
+            self._square_for_each(targets[-1:], self._multiplying[1], reg)
 
     @_driver_errors
     def mul(self, dst: Reg, by: Reg) -> None:
@@ -287,10 +278,11 @@ class OpenCLEngine:
     # Only P-1 needs these, so they are built at their first use.
 
     @functools.cached_property
-    def _multiplying(self) -> Launch:
-        """The kernel that carries, with a multiplier."""
-        plain = self._square_many if self.plan.schedule.persistent_groups else self._carry
-        return plain.from_program(self._stream.build(source.multiplier_program(self.plan)))
+    def _multiplying(self) -> list[Launch]:
+        """The kernels that carry, with a multiplier."""
+        program = self._stream.build(source.multiplier_program(self.plan))
+        plain = [self._square_many] if self.plan.schedule.persistent_groups else [self._carry, self._watched_carry]
+        return [launch.from_program(program) for launch in plain]
 
     @functools.cached_property
     def _spectra(self) -> Spectra:
@@ -323,9 +315,16 @@ class OpenCLEngine:
             self._prepared = reg
 
     def _take_product(self, product: Launch, dst: Reg, *, reads: bool = True) -> None:
-        self._carry.set(1, _NO_TARGET, start=_CARRY_PARAMETERS)
-        for launch in self._bind(product, dst)[0 if reads else len(self._before) :]:
+        carry = self._watched_carry.set(_NO_TARGET, start=_CARRY_PARAMETERS)
+        for launch in self._bind(product, carry, dst)[0 if reads else len(self._before) :]:
             launch()
+
+    def _square_for_each(self, targets: NDArray[np.uint32], carry: Launch, reg: Reg) -> None:
+        launches = self._bind(self._square, carry, reg)
+        for target in targets:
+            carry.set(target, start=_CARRY_PARAMETERS)
+            for launch in launches:
+                launch()
 
     @_driver_errors
     def _combine(self, dst: Reg, other: Reg, *, subtracts: bool) -> None:
@@ -343,10 +342,10 @@ class OpenCLEngine:
             self._prepared = None
         return self._registers[reg]
 
-    def _bind(self, product: Launch, reg: Reg) -> list[Launch]:
+    def _bind(self, product: Launch, carry: Launch, reg: Reg) -> list[Launch]:
         """The launches of one squaring or multiplication of `reg`."""
         data = self._written(reg)
-        return [launch.set(data) for launch in (*self._before, product, *self._after)]
+        return [launch.set(data) for launch in (*self._before, product, *self._between, carry, *self._after)]
 
     def _tiles_by_partition(self, data: Buffer) -> Buffer:
         """The tiles in the order that suits this register's place in memory; see cl/persistent/partitions.cl."""

@@ -78,7 +78,7 @@ def plan_for(exponent):
 def outputs(device, plan, last_file, body, count):
     """What `body` writes to out[i], after the plan's source as far as `last_file`."""
     source = program_source(replace(plan, architecture=""))
-    source = re.sub(r'(?s)#line 1 "cl/(square/kernel|carry/kernels|io/\w+).cl"\n.*?(?=#line|#undef)', "", source)
+    source = re.sub(r'(?s)#line 1 "cl/(\w+/kernel|carry/halves|io/\w+).cl"\n.*?(?=#line|#undef)', "", source)
     head, start, rest = source.partition(f'#line 1 "cl/{last_file}"')
     kernel = f"kernel void probe(global uint *out, global uint *zeros) {{ uint i = get_global_id(0); {body} }}"
     context = cl.Context([device.handle])

@@ -1,8 +1,6 @@
 // What the joins whose words are integers share. Each adds its Error and carry_word().
 // Their parts supply the types and functions named after PARTS here, and a residue also its unweigh().
 
-#define WATCH_IS_CHEAP true
-
 typedef StoredWord Word;
 typedef long RunningCarry;
 

@@ -3,8 +3,6 @@
 // Instead of halving a weight, its word is held at half its value, on a grid of halves. The ratio of one word's
 // place to the next then depends on the column alone.
 
-#define WATCH_IS_CHEAP false
-
 typedef fp_Scalar Word;
 typedef fp_Scalar RunningCarry;  // plus the next word's grid(), which rounds whatever is added to it
 typedef WIDE(uint) Error;     // the high half of a double's magnitude: it orders like the double, with NaN on top

@@ -1,4 +1,4 @@
-// The carry pass, and its two halves, which convert between the data and words.
+// What the carry pass's kernels take, and its two halves, which convert between the data and words.
 
 #define NO_TARGET ((uint2)(UINT_MAX, 0))
 
@@ -7,9 +7,6 @@
     UNIFORM_PARAMETER(ColumnTable, columns), global StoredWord *words, global Carry *carries, global uint *worst_errors
 #define CARRY_ARGS \
     ((CarryArgs){data, {roots_in, roots_out}, rows, UNIFORM_ADDRESS(columns), words, carries, worst_errors})
-
-// With `watch`, it also subtracts the bit that `target` names, if any.
-KERNEL(CARRY_GROUP) carry_pass(CARRY_PARAMETERS, uint watch, uint2 target) { CARRY_PASS(CARRY_ARGS, watch, target); }
 
 // Every tile to words and carries; the data stays as it is.
 KERNEL(CARRY_GROUP) to_words(CARRY_PARAMETERS) {
