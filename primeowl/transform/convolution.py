@@ -9,7 +9,7 @@ from primeowl.transform.target import Target
 
 BANKS = 8  # a driver allows a buffer a quarter of the memory, or on some CPUs less
 _LENGTHS = (16, 64, 128, 256, 512, 1024)  # each is a program to build
-_TILES = (4096, 2048, 1024)  # elements that a group holds
+_TILES = (4096, 2048, 1024, 512)  # elements that a group holds
 _CPU_LENGTH, _CPU_WORDS = 256, 1 << 30  # at most: a tile stays in a core's cache, and a stop waits for a convolution
 _ALIGNMENT = 256  # bytes
 _BANK_ELEMENTS = 8  # that span local memory's banks

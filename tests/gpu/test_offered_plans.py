@@ -3,8 +3,6 @@
 import gmpy2
 import pytest
 
-from primeowl.device.choice import best_first
-from primeowl.device.discover import find_devices
 from primeowl.engine.api import EngineOptions
 from primeowl.engine.gmp import GmpEngine
 from primeowl.engine.opencl import OpenCLEngine
@@ -42,14 +40,6 @@ EVERY_ARITHMETIC = [
 FP64_ONLY = [(CodePath.PORTABLE, "middle", M), (CodePath.CONSERVATIVE, "plain", M)]
 CASES = [(arithmetic, *case) for case in EVERY_ARITHMETIC for arithmetic in ARITHMETICS]
 CASES += [("fp64", *case) for case in FP64_ONLY]
-
-
-@pytest.fixture(scope="module")
-def gpu():
-    for device in best_first(find_devices()):
-        if device.target.is_gpu:
-            return device
-    pytest.skip("there is no GPU")
 
 
 def offered(gpu, arithmetic, path, kind, fewest_words):
