@@ -50,9 +50,17 @@ FN int square_steps(SquareWalk walk) { return walk.steps; }
 FN bool square_loads(SquareWalk walk, int step) { return reads_data(walk.mode) && step < walk.steps; }
 FN bool square_stores(SquareWalk walk, int step) { return writes_data(walk.mode); }
 
+FN void fetch_row_unit(Elem *u, SquareArgs args, TileRows rows, Writer writer, uint unit, bool again) {
+    EACH(j, square_first_radix) fetch(&u[j], args.data, row_element(rows, false, unit, j), writer, again);
+}
+
+FN void hand_back_row_unit(Elem *u, SquareArgs args, TileRows rows, Writer writer, Twiddles tables, uint unit) {
+    untransform_row_unit(u, tables, unit);
+    EACH(j, square_first_radix) hand_back(args.data, row_element(rows, true, unit, j), u[j], false, writer);
+}
+
 FN void square_load_unit(Elem *u, SquareArgs args, SquareWalk walk, int step, uint unit, bool again) {
-    TileRows rows = walk.tiles[step];
-    EACH(j, square_first_radix) fetch(&u[j], args.data, row_element(rows, false, unit, j), walk.writer, again);
+    fetch_row_unit(u, args, walk.tiles[step], walk.writer, unit, again);
 }
 
 FN void square_transform_unit(Elem *u, SquareArgs args, SquareWalk walk, int step, uint unit) {
@@ -60,9 +68,7 @@ FN void square_transform_unit(Elem *u, SquareArgs args, SquareWalk walk, int ste
 }
 
 FN void square_store_unit(Elem *u, SquareArgs args, SquareWalk walk, int step, uint unit) {
-    TileRows rows = walk.tiles[step];
-    untransform_row_unit(u, tables_of(twiddles_at(args, walk, step)).out, unit);
-    EACH(j, square_first_radix) hand_back(args.data, row_element(rows, true, unit, j), u[j], false, walk.writer);
+    hand_back_row_unit(u, args, walk.tiles[step], walk.writer, tables_of(twiddles_at(args, walk, step)).out, unit);
 }
 
 FN void square_walk(SquareArgs args, SquareWalk walk);  // in producers.cl or unspecialised.cl

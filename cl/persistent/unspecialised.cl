@@ -12,14 +12,16 @@ FN void square_walk(SquareArgs args, SquareWalk walk) {
         EACH(round, square_first_rounds) if (square_first_has_unit(round)) {
             uint unit = opaque(square_first_unit(round));
             Elem *u = v + square_first_index(round, 0);
-            WHILE_STALE(u, square_first_radix, walk.writer) square_load_unit(u, args, walk, step, unit, true);
-            square_transform_unit(u, args, walk, step, unit);
+            WHILE_STALE(u, square_first_radix, walk.writer) fetch_row_unit(u, args, rows, walk.writer, unit, true);
+            transform_row_unit(u, tables.in, unit);
         }
         square_first_descend(v, walk.buffers, tables.in);
         multiply_units(v, args, tables, tile_at(walk, step), SQUARE);
         square_first_ascend(v, walk.buffers, tables.out);
-        EACH(round, square_first_rounds) if (square_first_has_unit(round))
-            square_store_unit(v + square_first_index(round, 0), args, walk, step, opaque(square_first_unit(round)));
+        EACH(round, square_first_rounds) if (square_first_has_unit(round)) {
+            uint unit = opaque(square_first_unit(round));
+            hand_back_row_unit(v + square_first_index(round, 0), args, rows, walk.writer, tables.out, unit);
+        }
     }
 }
 
@@ -50,14 +52,13 @@ FN void hand_back_columns(Elem *v, CarryArgs args, CarryWalk walk, int step) {
 FN void carry_walk(CarryArgs args, CarryWalk walk) {
     LOOP for (int step = 0; step < carry_steps(walk); step++) {
         Visit visit = visit_at(walk.visits, step);
-        CarrySpace space = walk.space;
         Elem v[CARRY_VALUES];
         Factor twiddles[carry_last_twiddles];
         Weights weights;
-        preload(twiddles, &weights, args, &space, visit.tile);
+        preload(twiddles, &weights, args, &walk.space, visit.tile);
         if (visit.resumes) set_to_anything(v), sync_group();
         else take_over_columns(v, args, walk, step);
-        visit_units(v, args, space, visit, weights);
+        visit_units(v, args, walk.space, visit, weights);
         if (visit.sets_aside) sync_group();
         else hand_back_columns(v, args, walk, step);
     }
