@@ -60,6 +60,8 @@ def device() -> Iterator[Device]:
 
     def open_or_skip(engine, device, plan, *rest, **more):
         require(device.target.has_fp64 or not plan.traits.uses_fp64, "FP64")
+        if device.driver.startswith("rusticl 22.") and plan.words % 3 == 0:
+            pytest.skip("this compiler ends the process over a size with a factor of 3")
         open_engine(engine, device, plan, *rest, **more)
 
     with mock.patch.object(OpenCLEngine, "__init__", open_or_skip):
