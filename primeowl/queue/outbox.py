@@ -57,7 +57,7 @@ class ResultLine:
     @property
     def is_for_primenet(self) -> bool:
         work = self.result.assignment
-        return bool(work.aid) or (not work.needs_id and _is_real_work(work.exponent))
+        return bool(work.aid) or (not (work.needs_id or self.result.is_trivial) and _is_real_work(work.exponent))
 
 
 def is_candidate(exponent: int) -> bool:

@@ -190,6 +190,11 @@ class Result(ABC):
         return self.is_prime
 
     @property
+    def is_trivial(self) -> bool:
+        """Whether PrimeNet has no use for it, unless it has asked."""
+        return False
+
+    @property
     def may_have_sequel(self) -> bool:
         """Whether other work can follow under its ID."""
         return False

@@ -1,5 +1,7 @@
 """P-1 as work of its own, and before a test under the test's ID."""
 
+import json
+
 import pytest
 
 from tests.primenet.server import MERSENNE, prp
@@ -65,3 +67,15 @@ def test_a_line_of_the_users_is_reserved(ann, server, line):
     ann.cycle(ann.client("-cert 0 -days 0"), 2)
     (result,) = server.results
     assert result["k"] in server.issued and server.reserved == {}
+
+
+def test_trials_stay_at_home(ann, server):
+    fields = {"exponent": 45581713, "worktype": "P-1", "program": {"name": "primeowl"}}
+    results = [{"status": "NF", "b1": b1} for b1 in (49_999, 50_000)]
+    results += [{"status": "F", "b1": 2999, "factors": [factor]} for factor in ("91163427", "430639100587696027847")]
+    (ann / "results.txt").write_text("".join(json.dumps(fields | result) + "\n" for result in results))
+    assert ann.run("-submit") == 0
+    assert [(result["B1"], result.get("f")) for result in server.results] == [
+        ("50000", None),
+        ("2999", "430639100587696027847"),
+    ]

@@ -17,7 +17,7 @@ from primeowl.runner.workspace import Workspace
 from primeowl.work.assignment import Assignment, Kind, Pending, Result
 from primeowl.work.factoring import Bounds, Factoring
 from primeowl.work.line import Line, decimal, factoring_depth, mersenne_exponent, whole
-from primeowl.work.pm1.bounds import SQUARINGS_PER_B1, can_pay
+from primeowl.work.pm1.bounds import EXPONENTS_PER_B1, SQUARINGS_PER_B1, can_pay
 from primeowl.work.pm1.course import Course
 from primeowl.work.pm1.factors import FactorSearch
 from primeowl.work.pm1.saves import Files, Outcome, Stage1Saves
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 _FIRST_TEST_SAVED = 1.3  # as Prime95 values a factor before a first PRP test
 _B2_PER_B1 = 100  # where a Pminus1 line has 0
-_EXPONENTS_PER_B1 = 150  # about, for the bounds that are usually chosen
+_LEAST_SENT_FACTOR, _LEAST_SENT_B1 = 10**20, 50_000  # as for Prime95
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,10 @@ class Pm1Result(Result):
     @property
     def is_find(self) -> bool:
         return bool(self.factors)
+
+    @property
+    def is_trivial(self) -> bool:
+        return max(self.factors) < _LEAST_SENT_FACTOR if self.factors else self.b1 < _LEAST_SENT_B1
 
     @property
     def may_have_sequel(self) -> bool:
@@ -149,7 +153,7 @@ class Pm1(Assignment):
     @property
     def iterations(self) -> int:
         """A guess, with stage 2 as long as stage 1."""
-        return round(2 * SQUARINGS_PER_B1 * (self.bounds.b1 or self.exponent / _EXPONENTS_PER_B1))
+        return round(2 * SQUARINGS_PER_B1 * (self.bounds.b1 or self.exponent / EXPONENTS_PER_B1))
 
     def saves(self, folder: Path) -> Stage1Saves:
         return Files(folder, self.exponent).stage_1

@@ -15,6 +15,7 @@ from primeowl.work.pm1.chance import chance
 from primeowl.work.pm1.shape import REGISTERS, Costs
 
 SQUARINGS_PER_B1 = 1.4427 * 1.03  # the bits of E, with the multiplier and the checks
+EXPONENTS_PER_B1 = 150  # about, for the bounds that are usually chosen
 SIZE_GROWTH = 1.125  # stage 2 usually takes the next size of transform
 _PROOF_SHARE = 0.036  # of a test, for its proof and Cert
 _TIMING_SECONDS, _MOST_TIMED = 0.03, 256

@@ -8,7 +8,7 @@ from primeowl.core.model import Headroom
 from primeowl.runner.progress import format_duration
 from primeowl.runner.workspace import Workspace
 from primeowl.work.factoring import Bounds, Factoring
-from primeowl.work.pm1.bounds import SIZE_GROWTH, SQUARINGS_PER_B1, Choice, choose, costs_on, measure
+from primeowl.work.pm1.bounds import EXPONENTS_PER_B1, SIZE_GROWTH, SQUARINGS_PER_B1, Choice, choose, costs_on, measure
 from primeowl.work.pm1.factors import FactorSearch
 from primeowl.work.pm1.loops import NoRoomError, Stage1Loop, Stage2Loop
 from primeowl.work.pm1.saves import Files, Outcome
@@ -16,8 +16,6 @@ from primeowl.work.pm1.shape import Span
 from primeowl.work.pm1.stage1 import BASE, Digits
 
 log = logging.getLogger(__name__)
-
-_TYPICAL_EXPONENTS_PER_B1 = 150
 
 
 class _FactorFound(Exception):
@@ -38,14 +36,13 @@ class Course:
         first, second = self._saved_outcomes()
         if second:
             return second, self._search(second)
-        if first and 0 < self._asked.b2 <= max(first.b1, self._low):
+        if first and self._is_without_stage_2(first.b1):
             return first, self._search(first)
         choice = self._choose(first.b1 if first else self._saved_b1(), is_past_stage_1=bool(first))
         if not (first := first or self._stage_1(choice)):
             return None
-        if choice.b2 <= first.b1 and not self._files.stage_2.saved_span:
-            if self._asked.b2 > max(first.b1, self._low):
-                log.warning("There is too little device memory for stage 2, so the result is stage 1's")
+        is_wanted = self._asked.b2 or self._files.stage_2.saved_span or choice.b2 > first.b1
+        if not is_wanted or self._is_without_stage_2(first.b1):
             return first, self._search(first)
         search = self._search(first) if stops_at_a_factor else None
         try:
@@ -60,6 +57,10 @@ class Course:
         if search:
             search.cancel()
         return (second, self._search(second)) if second else None
+
+    def _is_without_stage_2(self, b1: int) -> bool:
+        """As asked."""
+        return 0 < self._asked.b2 <= max(b1, self._low)
 
     def _saved_outcomes(self) -> tuple[Outcome | None, Outcome | None]:
         """Bounds that are asked for win over those of the files."""
@@ -77,7 +78,7 @@ class Course:
     def _choose(self, saved_b1: int, *, is_past_stage_1: bool) -> Choice:
         b1, span = saved_b1 or self._asked.b1, self._files.stage_2.saved_span
         self._space.rig.require(Headroom(multiplier=BASE))
-        squarings = round(SQUARINGS_PER_B1 * (b1 or self._exponent / _TYPICAL_EXPONENTS_PER_B1))
+        squarings = round(SQUARINGS_PER_B1 * (b1 or self._exponent / EXPONENTS_PER_B1))
         asked = Bounds(b1, self._asked.b2 or (span.b2 if span else 0))
         self._speed, self._costs = self._space.rig.insist(
             lambda pacer: (speed := measure(pacer), costs_on(pacer, speed, self._share / SIZE_GROWTH)),

@@ -14,7 +14,7 @@ from primeowl.core.model import Finish
 from primeowl.engine.api import Room
 from primeowl.work.pm1.saves import Files, Outcome
 from primeowl.work.pm1.stage2 import Sweep
-from tests.harness import Source, WatchedEngine
+from tests.harness import Source, WatchedEngine, flip_bit
 
 P, TOP = 9689, 4400  # a Mersenne prime with room for the ring below; its greatest order
 VECTOR = "-pm1 4133 -B1 23 -B2 2099"
@@ -176,3 +176,15 @@ def test_an_error_is_caught_and_the_factor_still_found(folder, monkeypatch, faul
 def test_the_inject_flag_reaches_it(folder, at):
     assert folder.run(f"{VECTOR} -inject {at}") == 0
     assert (folder.result["factors"], folder.result["errors"]["gerbicz"]) == (["11173615097"], 1)
+
+
+def test_a_damaged_x_is_made_again_and_stage_2_goes_on(folder, monkeypatch):
+    monkeypatch.setattr(WatchedEngine, "room", lambda *_: Room(30, (16, 64), 0.01))
+    folder.run(f"{VECTOR} -iters 1000")
+    flip_bit(folder / "pm1-4133/4133-stage1.end", 100)
+    assert folder.run("-pm1 4133") == 0  # the saves know both bounds
+    assert (folder.result["factors"], folder.result["b2"], folder.log.count("from 299 to")) == (
+        ["11173615097"],
+        2099,
+        1,
+    )
