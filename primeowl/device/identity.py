@@ -3,10 +3,11 @@
 import ctypes
 import re
 import struct
-import sys
 from pathlib import Path
 
 import pyopencl as cl
+
+from primeowl.device.loader import loader_function
 
 _DEVICE_UUID_KHR = 0x106A
 _DEVICE_PCI_BUS_INFO_KHR = 0x410F
@@ -55,10 +56,8 @@ def _format_pci(domain: int, bus: int, device: int, function: int) -> str:
 
 
 def _query_16_bytes(handle: cl.Device, query: int) -> bytes | None:
-    """pyopencl does not know these queries, so they go to the loader that it is linked with."""
-    try:
-        get_info = ctypes.CDLL("OpenCL" if sys.platform == "win32" else cl._cl.__file__).clGetDeviceInfo
-    except (OSError, AttributeError):
+    """pyopencl does not know these queries."""
+    if not (get_info := loader_function("clGetDeviceInfo")):
         return None
     answer = ctypes.create_string_buffer(16)
     status = get_info(ctypes.c_void_p(handle.int_ptr), ctypes.c_uint(query), ctypes.c_size_t(16), answer, None)

@@ -1,5 +1,6 @@
 """A command queue with its program: bounded in depth, polite in its waits, and checked in what it reads back."""
 
+import ctypes
 import time
 from collections import deque
 from collections.abc import Iterable
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from primeowl.core.errors import DeviceError
 from primeowl.device import source
 from primeowl.device.discover import Device
+from primeowl.device.loader import loader_function
 from primeowl.device.program import build
 from primeowl.device.waiting import wait
 from primeowl.transform.plan import PLAIN_GROUP, Plan
@@ -43,6 +45,9 @@ class Launch:
         self._stream, self._grid, self._group = stream, (groups * items,), (items,)
         self._kernel = cl.Kernel(program or stream.program_of(tile), name)
         self._arguments: dict[int, object] = {}  # a kernel does not keep its buffers alive
+        handles = (ctypes.c_void_p(one.int_ptr) for one in (stream.queue, self._kernel))
+        sizes = (ctypes.byref(ctypes.c_size_t(size)) for size in (groups * items, items))
+        self._eventless = (*handles, 1, None, *sizes, 0, None, None)
 
     def set(self, *arguments: object, start: int = 0) -> "Launch":
         """An int becomes a uint."""
@@ -61,8 +66,11 @@ class Launch:
 
     def __call__(self, weight: int = 1) -> None:
         """Queue it; `weight` is the number of ordinary launches that it stands for."""
-        stream = self._stream
-        stream.queued(cl.enqueue_nd_range_kernel(stream.queue, self._kernel, self._grid, self._group), weight)
+        # pyopencl always asks for an event, which costs NVIDIA's cards over a microsecond. It does name the errors.
+        enqueue = loader_function("clEnqueueNDRangeKernel")
+        if not enqueue or enqueue(*self._eventless) != cl.status_code.SUCCESS:
+            cl.enqueue_nd_range_kernel(self._stream.queue, self._kernel, self._grid, self._group)
+        self._stream.count(weight)
 
 
 class Stream:
@@ -111,7 +119,8 @@ class Stream:
         self._uploads.append(cl.enqueue_copy(self.queue, buffer, values, is_blocking=False))
 
     def copy(self, destination: Buffer, origin: Buffer, *, at: int = 0, size: int | None = None) -> None:
-        self.queued(cl.enqueue_copy(self.queue, destination, origin, dst_offset=at, byte_count=size or origin.size), 1)
+        cl.enqueue_copy(self.queue, destination, origin, dst_offset=at, byte_count=size or origin.size)
+        self.count(1)
 
     def touch(self, buffer: Buffer) -> None:
         """A driver may put off finding a buffer's memory until its first use."""
@@ -141,11 +150,12 @@ class Stream:
     def _fetch(self, values: NDArray[np.uint64], buffer: Buffer) -> None:
         cl.enqueue_copy(self.queue, values, buffer)
 
-    def queued(self, event: cl.Event, weight: int) -> None:
+    def count(self, weight: int) -> None:
+        """So many launches have been queued."""
         self._batch_weight += weight
         if self._batch_weight >= self._batch_limit:
             self._batch_weight = 0
-            self._batches.append(event)
+            self._batches.append(cl.enqueue_marker(self.queue))
             if len(self._batches) >= _BATCHES_IN_FLIGHT:
                 wait(self._batches.popleft(), self._device, more_queued=self._device.target.is_gpu)
 
