@@ -17,7 +17,6 @@ from primeowl.device.loader import loader_function
 from primeowl.device.program import build
 from primeowl.device.waiting import wait
 from primeowl.transform.plan import PLAIN_GROUP, Plan
-from primeowl.transform.tile import Tile
 
 Buffer = cl.Buffer
 Program = cl.Program
@@ -33,17 +32,10 @@ class Launch:
     """A kernel with its grid. Arguments are set apart from launching, since that is most of a launch's cost."""
 
     def __init__(
-        self,
-        stream: "Stream",
-        name: str,
-        groups: int,
-        items: int = PLAIN_GROUP,
-        tile: Tile | None = None,
-        program: cl.Program | None = None,
+        self, stream: "Stream", name: str, groups: int, items: int = PLAIN_GROUP, program: Program | None = None
     ) -> None:
-        """The kernel is in the plan's program for `tile`, unless another is given."""
         self._stream, self._grid, self._group = stream, (groups * items,), (items,)
-        self._kernel = cl.Kernel(program or stream.program_of(tile), name)
+        self._kernel = cl.Kernel(program or stream.program, name)
         self._arguments: dict[int, object] = {}  # a kernel does not keep its buffers alive
         handles = (ctypes.c_void_p(one.int_ptr) for one in (stream.queue, self._kernel))
         sizes = (ctypes.byref(ctypes.c_size_t(size)) for size in (groups * items, items))
@@ -55,14 +47,6 @@ class Launch:
             self._arguments[index] = argument
             self._kernel.set_arg(index, np.uint32(argument) if isinstance(argument, int) else argument)  # type: ignore[arg-type]
         return self
-
-    def from_program(self, program: cl.Program) -> "Launch":
-        """The kernel of the same name there, with the same grid and arguments."""
-        (items,), (group,) = self._grid, self._group
-        twin = Launch(self._stream, self._kernel.function_name, items // group, group, program=program)
-        for index, argument in self._arguments.items():
-            twin.set(argument, start=index)
-        return twin
 
     def __call__(self, weight: int = 1) -> None:
         """Queue it; `weight` is the number of ordinary launches that it stands for."""
@@ -79,7 +63,8 @@ class Stream:
         self._context = cl.Context([device.handle])
         self.queue = cl.CommandQueue(self._context)
         self._plan = plan
-        self._programs = list(map(self.build, source.programs(plan)))
+        programs = list(map(self.build, source.programs(plan)))
+        self.program, self.square_program = programs[0], programs[-1]
         # A CPU can take seconds over a launch, and the watchdog times each wait.
         self._batch_limit = (
             _BATCH_LAUNCHES if device.target.is_gpu else max(1, min(_BATCH_LAUNCHES, 2**24 // plan.words))
@@ -95,9 +80,6 @@ class Stream:
 
     def build(self, program: source.Program) -> cl.Program:
         return build(self._context, self._device, *program)
-
-    def program_of(self, tile: Tile | None) -> cl.Program:
-        return self._programs[-1 if tile is self._plan.square else 0]
 
     def allocate(self, size: int) -> Buffer:
         return cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size)
