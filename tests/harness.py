@@ -156,6 +156,9 @@ class Source:
         self.open_engines += 1
         return WatchedEngine(exponent, self, 100 + min_words // 100 * 100)
 
+    def expect(self, exponent, **_):
+        pass
+
     def demote(self, engine, reason):
         self.level += 1
         return self.level < self.levels

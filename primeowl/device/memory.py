@@ -1,13 +1,12 @@
 """How much of a device's memory can be taken now. OpenCL itself only tells the total."""
 
-import ctypes
-import sys
 from contextlib import suppress
 from typing import cast
 
 import psutil
 import pyopencl as cl
 
+from primeowl.device import nvml
 from primeowl.device.discover import AMD, NVIDIA, Device
 
 _LEAST_LEFT_BYTES, _LEFT_SHARE = 1 << 30, 0.04  # for a desktop's windows, and the driver
@@ -20,23 +19,9 @@ def spare_bytes(device: Device, own_bytes: int) -> int:
     total = device.target.memory_bytes
     if not device.is_discrete:
         return min(int(psutil.virtual_memory().available * _HOST_SHARE), int(total * _UNKNOWN_SHARE) - own_bytes)
-    free = _nvidia_free(device) if device.maker == NVIDIA else _amd_free(device) if device.maker == AMD else None
+    free = nvml.free_bytes(device) if device.maker == NVIDIA else _amd_free(device) if device.maker == AMD else None
     free = int(total * _UNKNOWN_SHARE) - own_bytes if free is None else min(free, total - own_bytes)
     return free - max(_LEAST_LEFT_BYTES, int(total * _LEFT_SHARE))
-
-
-def _nvidia_free(device: Device) -> int | None:
-    """From the management library that comes with the driver."""
-    with suppress(OSError, AttributeError):
-        nvml = ctypes.CDLL("nvml.dll" if sys.platform == "win32" else "libnvidia-ml.so.1")
-        if nvml.nvmlInit_v2() == 0:
-            handle, sizes = ctypes.c_void_p(), (ctypes.c_ulonglong * 3)()  # total, free, used
-            address = device.pci if device.pci.count(":") == 2 else f"0000:{device.pci}"
-            status = nvml.nvmlDeviceGetHandleByPciBusId_v2(address.encode(), ctypes.byref(handle))
-            status = status or nvml.nvmlDeviceGetMemoryInfo(handle, sizes)
-            nvml.nvmlShutdown()
-            return None if status else int(sizes[1])
-    return None
 
 
 def _amd_free(device: Device) -> int | None:

@@ -37,6 +37,11 @@ def program_key(device: Device, source: str, options: Sequence[str]) -> str:
     return cache.key_of(device.fingerprint, _option_text(device, options), source)
 
 
+def is_worth_building(device: Device, source: str, options: Sequence[str]) -> bool:
+    """Whether building it now would put it in the cache for later."""
+    return device.platform != "pocl" and not cache.load(_BINARIES, program_key(device, source, options))
+
+
 def build(context: cl.Context, device: Device, source: str, options: Sequence[str]) -> cl.Program:
     """The built program. A driver's compiler may abort the process, so a new source is first built in a child."""
     # pocl has a cache of its own, and asking it for a binary compiles every kernel a second time.

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from primeowl.core.model import Headroom
 from primeowl.transform import convolution, memory, persistent
 from primeowl.transform.convolution import BANKS, Convolution
 from primeowl.transform.layout import PARTITION_BIT
 from primeowl.transform.packed import CHUNK
 from primeowl.transform.plan import PLAIN_GROUP, Plan
+from primeowl.transform.target import Target
 from primeowl.transform.tile import Tile
 from primeowl.transform.twiddles import ABSENT, StageTwiddles, TwiddleLayout
 
@@ -48,6 +50,17 @@ def program_source(plan: Plan, tile: Tile | None = None, *, multiplies: bool = F
     return "".join(parts)
 
 
+def headroom_programs(plan: Plan, target: Target, headroom: Headroom) -> list[Program]:
+    """Those that an engine with this headroom builds at their first use."""
+    found = [multiplier_program(plan)] if headroom.multiplier > 1 else []
+    if headroom.terms > 1:
+        shapes = (
+            shape for length, shape in convolution.convolutions(plan, target).items() if length < 8 * headroom.terms
+        )
+        found += [spectra_program(plan), *(convolution_program(plan, shape) for shape in shapes)]
+    return found
+
+
 def multiplier_program(plan: Plan) -> Program:
     """The carry pass's kernels once more, with a small multiplier in the carry step."""
     return Program(program_source(plan, plan.carry, multiplies=True), build_options(plan))
@@ -74,6 +87,7 @@ def convolution_program(plan: Plan, shape: Convolution) -> Program:
         "BINS": shape.bins,
         "GROUP": shape.group,
         "GAP": shape.gap,
+        "AHEAD": shape.ahead,
         "LAST_RADIX": last,
     }
     parts = [_defined(constants), _file("base/prelude.cl"), _file("base/vendor.cl"), *_arithmetic(plan)]

@@ -137,5 +137,8 @@ class EngineSource(Protocol):
         Raises DeviceLostError where only a new process can use the device.
         """
 
+    def expect(self, exponent: int, *, squarings: int, headroom: Headroom) -> None:
+        """Say that such an engine will be opened, so that its kernels can be built beside the work."""
+
     def demote(self, engine: Engine, reason: str) -> bool:
         """Stop offering the way `engine` computes; False when nothing else is left."""

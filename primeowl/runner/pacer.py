@@ -93,6 +93,15 @@ class Pacer:
             while self._spare and not (self._in_use or self._is_lost):
                 self.engine.free(self._spare.pop())
 
+    @contextmanager
+    def lending(self, regs: list[Reg]) -> Iterator[None]:
+        """Let register() give out these, which the caller holds. Their contents are lost."""
+        self._spare += regs
+        try:
+            yield
+        finally:
+            self._spare = [reg for reg in self._spare if reg not in regs]
+
     def _wait(self) -> None:
         self.engine.wait()
         now = time.monotonic()

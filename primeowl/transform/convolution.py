@@ -10,6 +10,7 @@ from primeowl.transform.target import Target
 BANKS = 8  # a driver allows a buffer a quarter of the memory, or on some CPUs less
 _LENGTHS = (16, 64, 128, 256, 512, 1024)  # each is a program to build
 _TILES = (4096, 2048, 1024, 512)  # elements that a group holds
+_LINE_BINS, _SMALLEST_WANTED_TILE = 8, 1024  # bins beyond a cache line gain nothing, and small groups overlap better
 _CPU_LENGTH, _CPU_WORDS = 256, 1 << 30  # at most: a tile stays in a core's cache, and a stop waits for a convolution
 _ALIGNMENT = 256  # bytes
 _BANK_ELEMENTS = 8  # that span local memory's banks
@@ -22,6 +23,7 @@ class Convolution:
     bins: int  # that a group takes
     group: int  # work-items
     registers: int = 0  # NVIDIA's limit
+    ahead: int = 0  # groups, whose data one asks the cache for
 
     @property
     def length(self) -> int:
@@ -68,7 +70,7 @@ def _shape(plan: Plan, target: Target, length: int) -> Convolution | None:
         return Convolution(radices, bins=1, group=1)
     most_items = target.max_group if plan.nvidia else min(target.max_group, _PORTABLE_GROUP)
     room = occupancy.group_local_bytes(plan, target)
-    for tile in _TILES:
+    for tile in (tile for tile in _TILES if tile <= max(2 * _LINE_BINS * length, _SMALLEST_WANTED_TILE)):
         shape = Convolution(radices, tile // 2 // length, tile // values, 128 if plan.nvidia else 0)
         fits = shape.cells * plan.traits.element_bytes <= (room // 2 - 1024 if plan.nvidia else room)
         if shape.bins and shape.group <= most_items and fits:
@@ -78,7 +80,7 @@ def _shape(plan: Plan, target: Target, length: int) -> Convolution | None:
 
 def _radices(length: int, values: int) -> tuple[int, ...]:
     """A unit of the last stage has two lines, and a work-item holds its taps besides."""
-    last = values // 4 if values > 8 else 2
+    last = values // 2 if length == (values // 2) ** 2 else values // 4
     levels, most = (length // last).bit_length() - 1, values.bit_length() - 1
     stages = math.ceil(levels / most)
     return (*(1 << (levels + stage) // stages for stage in reversed(range(stages))), last)

@@ -3,6 +3,7 @@
 from primeowl.transform import persistent
 from primeowl.transform.plan import Plan
 from primeowl.transform.tile import Tile
+from primeowl.transform.twiddles import TwiddleLayout
 
 ERROR_BINS = 1024  # over which the kernels spread their reports of round-off
 _ROW_WEIGHTS_BYTES, _TILE_ROWS_BYTES = 32, 16  # the structs of those names
@@ -104,5 +105,7 @@ def _twiddle_bytes(plan: Plan) -> int:
 def _local_twiddle_bytes(plan: Plan, tile: Tile) -> int:
     if not plan.schedule.local_tables:
         return 0
+    if tile is plan.carry and tile.producers:  # exactly, since at 4096 rows the stash fits by a few hundred bytes
+        return TwiddleLayout(plan).carry_own * _twiddle_bytes(plan)
     tables = 1 if tile is plan.carry else persistent.square_tables(plan)
     return plan.own_twiddles(tile) * _twiddle_bytes(plan) * tables

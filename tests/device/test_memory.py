@@ -24,6 +24,6 @@ GIB = 1 << 30
     ],
 )
 def test_others_are_left_room(monkeypatch, device, free, spare):
-    monkeypatch.setattr(memory, "_nvidia_free", lambda device: free and free * GIB)
+    monkeypatch.setattr(memory.nvml, "free_bytes", lambda device: free and free * GIB)
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=10 * GIB))
     assert memory.spare_bytes(device, own_bytes=GIB) / GIB == pytest.approx(spare)

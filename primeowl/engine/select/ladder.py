@@ -7,11 +7,13 @@ import logging
 import math
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from primeowl.core.errors import DeviceError, DeviceLostError, SettingError
 from primeowl.core.model import NO_HEADROOM, Headroom
-from primeowl.device import presence
+from primeowl.device import presence, source
+from primeowl.device.ahead import build_ahead
 from primeowl.device.discover import Device, find_devices
 from primeowl.engine.api import Engine, EngineInfo, EngineOptions
 from primeowl.engine.gmp import GmpEngine
@@ -21,6 +23,7 @@ from primeowl.engine.select.records import Records
 from primeowl.engine.select.rungs import Choice, Rung, Workload, offers
 from primeowl.engine.select.search import Search
 from primeowl.engine.select.settings import HOW_TO_GET_A_RUNTIME, allowed_devices, check_exponent, demands_kernels
+from primeowl.system.children import Child
 from primeowl.system.notices import NOTICE
 from primeowl.system.restart import has_restarted
 from primeowl.transform.plan import Plan
@@ -33,6 +36,7 @@ _KERNEL_START_SECONDS = 3.0  # a first build and probe take at least this
 _GMP_REFERENCE = (77_936_867, 0.316)  # an exponent, and gmpy2's seconds per squaring on a Zen 5 core
 _LARGEST_TIMED_GMP_EXPONENT = 2_000_000
 _FEWEST_SQUARINGS_TO_COMPARE = 1000
+_MOST_BUILDERS = 2
 _GMP_MARGIN = 1.5  # the two timings are brief, and may have met different loads
 
 
@@ -51,6 +55,7 @@ class Ladder:
         self._last_used: dict[Device, Choice] = {}
         self._retry_at, self._retry_pause = math.inf, FIRST_RETRY_SECONDS
         self._said: set[str] = set()
+        self._builders: list[Child] = []
 
     def open(
         self,
@@ -62,7 +67,7 @@ class Ladder:
         headroom: Headroom = NO_HEADROOM,
     ) -> Engine:
         check_exponent(exponent)
-        if self._options == EngineOptions() and squarings * _gmp_estimate(exponent) < _KERNEL_START_SECONDS:
+        if self._is_short(exponent, squarings):
             return _open_gmp(exponent, "the job is shorter than starting a GPU")
         gc.collect()  # in exclusive-process mode, a context that a failure's traceback still holds shuts out the next
         if time.monotonic() >= self._retry_at:
@@ -87,6 +92,21 @@ class Ladder:
             a_gpu_failed |= device.target.is_gpu
         return self._last_resort(exponent, offered)
 
+    def expect(self, exponent: int, *, squarings: int, headroom: Headroom) -> None:
+        for child in [child for child in self._builders if child.ended.is_set()]:
+            child.kill()
+            self._builders.remove(child)
+        if self._is_short(exponent, squarings) or len(self._builders) >= _MOST_BUILDERS:
+            return
+        with suppress(SettingError):  # open() says why
+            workload, offered = self._offers(Workload(exponent, squarings, headroom=headroom))
+            for device in [rung.device for rung in offered if rung.device.target.is_gpu][:1]:  # a CPU is busy enough
+                own = {rung: plans for rung, plans in offered.items() if rung.device == device}
+                if choice := Search(own, self._options, workload, self._records).likeliest():
+                    # The probe builds the plain programs of the next engine anyway, so those come last.
+                    programs = source.headroom_programs(choice.plan, device.target, headroom)
+                    self._builders += filter(None, [build_ahead(device, programs + source.programs(choice.plan))])
+
     def demote(self, engine: Engine, reason: str) -> bool:
         if engine.info not in self._opened:
             return False
@@ -110,6 +130,9 @@ class Ladder:
     @functools.cached_property
     def _devices(self) -> list[Device]:
         return allowed_devices(self._options, self._listed)
+
+    def _is_short(self, exponent: int, squarings: int) -> bool:
+        return self._options == EngineOptions() and squarings * _gmp_estimate(exponent) < _KERNEL_START_SECONDS
 
     def _offers(self, workload: Workload) -> tuple[Workload, dict[Rung, list[Plan]]]:
         try:

@@ -57,14 +57,19 @@ class Search:
 
     def fastest(self) -> Choice | None:
         """By what is on record, with no tuning."""
-        while standing := self._standing():
-            ratios = self._records.ratios(standing[0])
-            choice = min([*standing, *self._tuned_widely(standing, ratios)], key=lambda one: ratios.get(one.name) or 1)
+        while choice := self.likeliest():
             if self._records.trial(choice):
                 return choice
             log.info("First use of %s with the %s: building and testing them.", choice.plan.spec, choice.rung)
             self.measure({choice: math.inf})
         return None
+
+    def likeliest(self) -> Choice | None:
+        """The fastest on record. It may not have been probed yet."""
+        if not (standing := self._standing()):
+            return None
+        ratios = self._records.ratios(standing[0])
+        return min([*standing, *self._tuned_widely(standing, ratios)], key=lambda one: ratios.get(one.name) or 1)
 
     def tune(self, deadline: float, *, afresh: bool = False) -> None:
         """Time the likeliest plans first, a few at once, until the rest have no chance or the time is up."""

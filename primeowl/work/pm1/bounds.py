@@ -36,6 +36,7 @@ class Choice:
     b1: int
     b2: int  # B1 for no stage 2
     chance: float
+    terms: int  # of stage 2's sums
     stage_2_cost: float  # in squarings
     gain: float  # the squarings that it is expected to save, less its own
 
@@ -77,9 +78,9 @@ def choose(exponent: int, wish: Factoring, asked: Bounds, costs: Costs, low: int
 
     def priced(b1: int, b2: int) -> Choice:
         cheapest = costs.cheapest(b1, max(b1, low), b2) if b2 > max(b1, low) else None
-        b2, cost = (b2, cheapest[0] * SIZE_GROWTH) if cheapest else (b1, 0.0)
+        b2, terms, cost = (b2, cheapest[1].terms, cheapest[0] * SIZE_GROWTH) if cheapest else (b1, 1, 0.0)
         odds = chance(exponent, wish.depth, b1, b2)
-        return Choice(b1, b2, odds, cost, odds * worth - b1 * SQUARINGS_PER_B1 - cost)
+        return Choice(b1, b2, odds, terms, cost, odds * worth - b1 * SQUARINGS_PER_B1 - cost)
 
     def with_best_b2(b1: int) -> Choice:
         if asked.b2:

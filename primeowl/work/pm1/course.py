@@ -80,11 +80,16 @@ class Course:
         self._space.rig.require(Headroom(multiplier=BASE))
         squarings = round(SQUARINGS_PER_B1 * (b1 or self._exponent / EXPONENTS_PER_B1))
         asked = Bounds(b1, self._asked.b2 or (span.b2 if span else 0))
+        squarings += asked.b2 // 1000  # a guess at stage 2
+        if not is_past_stage_1:
+            self._expect(Headroom(multiplier=BASE), squarings)
         self._speed, self._costs = self._space.rig.insist(
             lambda pacer: (speed := measure(pacer), costs_on(pacer, speed, self._share / SIZE_GROWTH)),
-            squarings + asked.b2 // 1000,
+            squarings,
         )
         choice = choose(self._exponent, self._wish, asked, self._costs, self._low)
+        if not is_past_stage_1 and choice.b2 > choice.b1:
+            self._expect(Headroom(terms=choice.terms), round(choice.stage_2_cost))
         squarings_ahead = choice.stage_2_cost + (0 if is_past_stage_1 else choice.b1 * SQUARINGS_PER_B1)
         log.info(
             "B1 = %d, %s: a %.2f%% chance of a factor above 2^%d, in about %s",
@@ -95,6 +100,9 @@ class Course:
             format_duration(squarings_ahead * self._speed.seconds),
         )
         return choice
+
+    def _expect(self, headroom: Headroom, squarings: int) -> None:
+        self._space.session.source.expect(self._exponent, squarings=squarings, headroom=headroom)
 
     def _stage_1(self, choice: Choice) -> Outcome | None:
         with self._space.session.stop.abruptly():

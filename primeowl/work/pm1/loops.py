@@ -39,6 +39,10 @@ class Stage1Loop(GerbiczLoop):
     def first_state(self) -> GerbiczState:
         return Stage1State(**vars(first_state(self.exponent, self._seed, self._digits.block)), digits=self._digits)
 
+    def begin(self) -> None:
+        with self.pacer.register() as reg:  # any kernels are built before the speed is timed
+            self.pacer.engine.square_times(reg, ())
+
     def standing(self, k: int, pace: float) -> tuple[float, Stage | None]:
         return pace, Stage(STAGE_NAMES[0], k / self.end, round(self.end - k + self._squarings_after))
 

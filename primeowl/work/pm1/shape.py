@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from primeowl.engine.api import Room
 
-REGISTERS = 11  # six of a Sweep's own, and five for its check
+REGISTERS = 6  # of a Sweep
 STEPPING_SPECTRA = 2  # of d and r**2
 
 _SMALL_PRIMES = (2, 3, 5, 7, 11, 13)  # the last divides no D that is offered

@@ -17,6 +17,7 @@ from primeowl.core.model import State
 from primeowl.engine.api import Reg
 from primeowl.runner.failure import CheckError
 from primeowl.runner.pacer import Pacer
+from primeowl.system.stop import Stopped
 from primeowl.work.pm1 import polynomial
 from primeowl.work.pm1.shape import REGISTERS, Shape, Span, offsets, unreachable_primes
 
@@ -41,20 +42,23 @@ class Sweep:
     def __init__(self, pacer: Pacer, x: mpz, state: Stage2State, shape: Shape, registers: list[Reg]) -> None:
         self.k = self.boundary = state.k  # the second is what the accumulators cover
         self._pacer, self._engine, self._x, self._span, self._shape = pacer, pacer.engine, x, state.span, shape
+        self._registers = registers
         self.current, self._d, self._y, self._batch, *self._accumulators = registers  # the first is g
         self._index, self._last_index = map(self._index_of, (state.span.start + state.k + 1, state.span.b2))
         self._t = self._index - shape.degree  # of g
         self._ready = 0  # the y at the head of the window
         self._power_of_x = unreachable_primes(shape.spacing, state.span.b1)  # x stands for this power of it
+        with pacer.lending(registers[2:]):
+            self._set_up()
         for accumulator in self._accumulators:
             self._engine.set(accumulator, state.accumulator)
-        self._set_up()
 
     def _set_up(self) -> None:
         pacer, engine, shape, g, d = self._pacer, self._engine, self._shape, self.current, self._d
         self._d_spectrum, self._r_squared, *spare = engine.new_spectra(shape.spectra)
         self._raise_x(d, 1)
-        self._h = polynomial.expand(pacer, d, offsets(shape.spacing), spare)
+        with pacer.lending([g]):
+            self._h = polynomial.expand(pacer, d, offsets(shape.spacing), spare)
         pacer.power(d, shape.spacing // 2)  # r
         polynomial.weigh(pacer, self._h, d, spare)
         engine.copy(g, d)
@@ -95,16 +99,19 @@ class Sweep:
             raise CheckError(f"stage 2's round-off is {roundoff:.3f}", "roundoff")
         if engine.get(self._accumulators[1]) != state.accumulator:
             raise CheckError("stage 2's accumulators differ", "gerbicz")
-        with self._pacer.register() as power:
+        g = engine.get(self.current)
+        values = dict.fromkeys(self._accumulators, state.accumulator) | {self.current: g}
+        with self._borrowing(values), self._pacer.register() as power:
             self._raise_x(power, self._shape.spacing // 2 * self._t**2)
-            if (g := engine.get(self.current)) == 0 or g != engine.get(power):
+            if g == 0 or g != engine.get(power):
                 raise CheckError("stage 2's running power is wrong", "gerbicz")
         return roundoff
 
     def check_y(self) -> None:
         """The last y is r**((k - n)**2) times the product of (X - x**j) (X x**j - 1), at X = x**(kD). That covers h."""
         pacer, engine, spacing, k = self._pacer, self._engine, self._shape.spacing, self._index - 1
-        with pacer.register() as product, pacer.register() as point:
+        values = {reg: engine.get(reg) for reg in self._registers if reg != self._d}
+        with self._borrowing(values), pacer.register() as product, pacer.register() as point:
             self._raise_x(product, spacing // 2 * (k - self._shape.degree) ** 2)
             self._raise_x(point, k * spacing)
             with pacer.register() as power:
@@ -118,8 +125,23 @@ class Sweep:
                         pacer.mul(product, point)
                         pacer.mul(product, power)
                         engine.sub(product, scratch)
-            if engine.get(self._y) != engine.get(product):
+            if values[self._y] != engine.get(product):
                 raise CheckError("stage 2's polynomial has a wrong value", "gerbicz")
+
+    @contextmanager
+    def _borrowing(self, values: dict[Reg, mpz]) -> Iterator[None]:
+        """Let a check use the registers whose values these are: on a small card, five more spectra gain a tenth."""
+        try:
+            with self._pacer.lending(list(values)):
+                yield
+        except Stopped:  # whose save needs them
+            self._restore(values)
+            raise
+        self._restore(values)
+
+    def _restore(self, values: dict[Reg, mpz]) -> None:
+        for reg, value in values.items():
+            self._engine.set(reg, value)
 
     @property
     def _covered(self) -> int:
@@ -162,8 +184,4 @@ class Sweep:
 @contextmanager
 def open_sweep(pacer: Pacer, x: mpz, state: Stage2State, shape: Shape) -> Iterator[Sweep]:
     with ExitStack() as held:
-        own = [held.enter_context(pacer.register()) for _ in range(6)]
-        with ExitStack() as scratch:  # these stay with the pacer, so that the spectra cannot take their memory
-            for _ in range(REGISTERS - len(own)):
-                scratch.enter_context(pacer.register())
-        yield Sweep(pacer, x, state, shape, own)
+        yield Sweep(pacer, x, state, shape, [held.enter_context(pacer.register()) for _ in range(REGISTERS)])

@@ -13,6 +13,7 @@ from primeowl.core.errors import DeviceMemoryError
 from primeowl.core.model import Finish
 from primeowl.engine.api import Room
 from primeowl.work.pm1.saves import Files, Outcome
+from primeowl.work.pm1.shape import REGISTERS
 from primeowl.work.pm1.stage2 import Sweep
 from tests.harness import Source, WatchedEngine, flip_bit
 
@@ -188,3 +189,31 @@ def test_a_damaged_x_is_made_again_and_stage_2_goes_on(folder, monkeypatch):
         2099,
         1,
     )
+
+
+def test_it_holds_no_more_registers_than_it_plans_for(folder):
+    begin(folder, 10)
+    source = RingSource(70)
+    assert folder.run(f"-pm1 {P} -B2 3000", source) == 0
+    assert (source.most_registers, source.leaked) == (REGISTERS, 0)
+
+
+@pytest.mark.parametrize("at", range(2, 40, 5))
+def test_a_stop_inside_a_check_saves_nothing_wrong(folder, monkeypatch, at):
+    products, check_y = itertools.count(), Sweep.check_y
+
+    def mul(engine, dst, by):
+        if next(products) == at:
+            signal.raise_signal(signal.SIGINT)
+        WatchedEngine.mul(engine, dst, by)
+
+    def interrupted(sweep):
+        with monkeypatch.context() as patch:
+            patch.setattr(RingEngine, "mul", mul)
+            check_y(sweep)
+
+    monkeypatch.setattr(Sweep, "check_y", interrupted)
+    files, flags = begin(folder, 10), f"-pm1 {P} -B2 3000 -noclean"
+    assert folder.run(flags, RingSource(30)) == 0 and folder.names("pm1-*/*.s2") and not folder.results()
+    assert folder.run(flags, RingSource(30)) == 0
+    assert primes_in(10, 3000) <= covered(files) and "EE" not in folder.log

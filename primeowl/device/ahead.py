@@ -1,0 +1,37 @@
+"""Build programs into the cache before they are wanted, in a child process beside the work."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import pyopencl as cl
+
+from primeowl.core.errors import DeviceError
+from primeowl.device import nvml
+from primeowl.device.discover import NVIDIA, Device, find_devices
+from primeowl.device.program import build, is_worth_building
+from primeowl.device.source import Program
+from primeowl.system.children import Child, Parent
+
+
+def build_ahead(device: Device, programs: Sequence[Program]) -> Child | None:
+    """None if there is nothing to do. Nothing depends on the child: what it has not built is built at its first use."""
+    if device.maker == NVIDIA and not nvml.takes_several_processes(device):  # the child would shut the work out
+        return None
+    if not (lacking := [program for program in programs if is_worth_building(device, *program)]):
+        return None
+    child = Child(__name__, on_message=lambda _: None, on_line=lambda _: None)
+    child.send((device.number, device.fingerprint, lacking))
+    return child
+
+
+def _serve() -> None:
+    number, fingerprint, programs = Parent().receive()
+    with suppress(cl.Error, DeviceError):
+        for device in (one for one in find_devices() if (one.number, one.fingerprint) == (number, fingerprint)):
+            context = cl.Context([device.handle])
+            for program in programs:
+                build(context, device, *program)
+
+
+if __name__ == "__main__":
+    _serve()
