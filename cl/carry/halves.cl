@@ -1,12 +1,4 @@
-// What the carry pass's kernels take, and its two halves, which convert between the data and words.
-
-#define NO_TARGET ((uint2)(UINT_MAX, 0))
-
-#define CARRY_PARAMETERS \
-    global Elem *data, global const Root *roots_in, global const Root *roots_out, global const RowWeights *rows, \
-    UNIFORM_PARAMETER(ColumnTable, columns), global StoredWord *words, global Carry *carries, global uint *worst_errors
-#define CARRY_ARGS \
-    ((CarryArgs){data, {roots_in, roots_out}, rows, UNIFORM_ADDRESS(columns), words, carries, worst_errors})
+// The carry pass's two halves, which convert between the data and words.
 
 // Every tile to words and carries; the data stays as it is.
 KERNEL(CARRY_GROUP) to_words(CARRY_PARAMETERS) {

@@ -30,6 +30,14 @@ FN Visit visit_at(Visits visits, int step) {
                    .watch = visits.watch};
 }
 
+// What the pass's kernels take.
+#define NO_TARGET ((uint2)(UINT_MAX, 0))
+#define CARRY_PARAMETERS \
+    global Elem *data, global const Root *roots_in, global const Root *roots_out, global const RowWeights *rows, \
+    UNIFORM_PARAMETER(ColumnTable, columns), global StoredWord *words, global Carry *carries, global uint *worst_errors
+#define CARRY_ARGS \
+    ((CarryArgs){data, {roots_in, roots_out}, rows, UNIFORM_ADDRESS(columns), words, carries, worst_errors})
+
 // A group's share of the pass. Only a kernel's own body can declare local memory.
 #define CARRY_PASS(args, watch, bit) \
     TILE_BUFFER(buffer, CARRY_BUFFER); \

@@ -66,9 +66,8 @@ KERNEL(CARRY_GROUP) square_many(CARRY_PARAMETERS, global const TileRows *tiles, 
     LOOP for (uint step = first; step != first + count; step++) {
         square.writer = carry_passes(counts, step);
         square_tiles(square_args, square);
-        if (WORK_ITEM == 0 && !MULTIPLIES) *carry.space.target = lucas ? targets[step - first] : NO_TARGET;
+        if (WORK_ITEM == 0) *carry.space.target = lucas || MULTIPLIES ? targets[step - first] : NO_TARGET;
         announce(counts);
-        if (WORK_ITEM == 0 && MULTIPLIES) *carry.space.target = targets[step - first];  // no other group waits for this
         Elem first_unit[carry_first_radix];
         if (CARRY_PRODUCERS) load_early(first_unit, carry_args, group);
         finish(square_passes(counts, step + 1), SQUARE_GROUPS, counts, 2 * step + 1);

@@ -1,6 +1,5 @@
 // The kernel of convolution.cl, and its last stage. A unit of that has both lines of a bin.
 
-#define LINE_BINS 8
 #define LAST_ROUNDS (LENGTH / LAST_RADIX * BINS / GROUP)
 
 FN CELLS_SPACE Cell *last_cells(CELLS_SPACE Cell *cells, int round, int line) {
@@ -27,26 +26,12 @@ FN void multiply_unit(CELLS_SPACE Cell *cells, int round, Elem taps[2][LAST_RADI
     }
 }
 
-// A group would wait for memory twice. So one in each cache line asks for that line of a later group's taps and values.
-FN void prefetch_later(const Convolution *job, global const uint *tables) {
-#if AHEAD
-    Convolution later = {.first_bin = job->first_bin + AHEAD * BINS};
-    if (later.first_bin % LINE_BINS) return;
-    LOOP for (uint at = WORK_ITEM; at < 2 * LENGTH; at += GROUP) {
-        uint entry = at < LENGTH / 2 || at >= LENGTH ? tables[at] : ABSENT;  // the taps are listed twice
-        if (entry != ABSENT) EACH(line, 2) EACH(part, (BINS + LINE_BINS - 1) / LINE_BINS)
-            __asm__ volatile("prefetch.global.L2 [%0];" ::"l"((global ulong2 *)listed(job, entry) + line_element(&later, line * BINS + part * LINE_BINS)));
-    }
-#endif
-}
-
 // `tables` lists the taps, the values and the sums. The first spectrum of the first bank holds each bin's mix.
 KERNEL(GROUP) convolve(BANK_PARAMETERS, global const Root *roots, global const uint *tables, uint first_group) {
     CELLS_SPACE Cell cells[LENGTH * LINES + LENGTH / LAST_RADIX * GAP];
     Convolution job = {{BANK_NAMES}, roots, (first_group + get_group_id(0)) * BINS};
     if (job.first_bin >= ALL_BINS) return;
 
-    prefetch_later(&job, tables);
     Elem taps[LAST_ROUNDS][2][LAST_RADIX];
     outer_descend(cells, &job, tables);
     EACH_ROUND(round, LAST_ROUNDS) EACH(line, 2) {

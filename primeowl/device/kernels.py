@@ -10,7 +10,7 @@ from primeowl.transform import indices, memory, persistent, weights
 from primeowl.transform.plan import PLAIN_GROUP, Plan
 from primeowl.transform.twiddles import TwiddleLayout
 
-CARRY_PARAMETERS = 8  # of cl/carry/halves.cl; a kernel's own follow them
+CARRY_PARAMETERS = 8  # of cl/carry/walk.cl; a kernel's own follow them
 SQUARE_PARAMETERS = 4  # likewise, of cl/square/kernel.cl
 NO_TARGET = np.array([2**32 - 1, 0], np.uint32)
 

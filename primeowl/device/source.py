@@ -38,9 +38,9 @@ def programs(plan: Plan) -> list[Program]:
     return [Program(program_source(plan, tile), build_options(plan, tile)) for tile in (plan.carry, plan.square)]
 
 
-def program_source(plan: Plan, tile: Tile | None = None, *, multiplies: bool = False) -> str:
+def program_source(plan: Plan, tile: Tile | None = None) -> str:
     """With all the kernels, or only those of `tile`."""
-    parts = _functions(plan, multiplies=multiplies)
+    parts = _functions(plan, multiplies=False)
     if tile is not plan.carry:
         unused = "square_pass" if plan.schedule.persistent_groups else None
         kernels = ({"NAME": name, "MODE": mode} for name, mode in _SQUARE_KERNELS.items() if name != unused)
@@ -62,8 +62,9 @@ def headroom_programs(plan: Plan, target: Target, headroom: Headroom) -> list[Pr
 
 
 def multiplier_program(plan: Plan) -> Program:
-    """The carry pass's kernels once more, with a small multiplier in the carry step."""
-    return Program(program_source(plan, plan.carry, multiplies=True), build_options(plan))
+    """The kernels that carry in a run of squarings, with a small multiplier in the carry step."""
+    watched = [] if plan.schedule.persistent_groups else [_watched_carry_kernel()]
+    return Program("".join([*_functions(plan, multiplies=True), *watched, *_run_kernels(plan)]), build_options(plan))
 
 
 def spectra_program(plan: Plan) -> Program:
@@ -87,7 +88,6 @@ def convolution_program(plan: Plan, shape: Convolution) -> Program:
         "BINS": shape.bins,
         "GROUP": shape.group,
         "GAP": shape.gap,
-        "AHEAD": shape.ahead,
         "LAST_RADIX": last,
     }
     parts = [_defined(constants), _file("base/prelude.cl"), _file("base/vendor.cl"), *_arithmetic(plan)]
@@ -215,16 +215,25 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
 
 def _other_kernels(plan: Plan) -> Iterator[str]:
     yield from map(_file, ["carry/halves.cl", "io/words.cl", "io/add.cl", "io/sum64.cl"])
-    yield _instance(["carry/kernel.cl"], {"NAME": "watched_carry_pass", "WATCHES": True})
-    if not plan.schedule.persistent_groups:
-        yield _instance(["carry/kernel.cl"], {"NAME": "carry_pass", "WATCHES": False})
+    yield _watched_carry_kernel()
     if plan.middle > 1:
         yield from _stages(plan, "middle", Tile((plan.middle,), 1, 1), [StageTwiddles(0, ABSENT, plan.middle)])
         yield _file("square/middle.cl")
+    yield from _run_kernels(plan)
+
+
+def _watched_carry_kernel() -> str:
+    return _instance(["carry/kernel.cl"], {"NAME": "watched_carry_pass", "WATCHES": True})
+
+
+def _run_kernels(plan: Plan) -> Iterator[str]:
+    """What carries in a run of squarings."""
     if plan.layout.partitioned:
         yield _file("persistent/partitions.cl")
     if plan.schedule.persistent_groups:
         yield _file("persistent/kernel.cl")
+    else:
+        yield _instance(["carry/kernel.cl"], {"NAME": "carry_pass", "WATCHES": False})
 
 
 def _arithmetic(plan: Plan) -> Iterator[str]:

@@ -29,7 +29,7 @@ from primeowl.transform.memory import ERROR_BINS
 from primeowl.transform.plan import Plan
 
 _LUCAS_BATCH = 4096
-_BUTTERFLY_COST = 0.1
+_BUTTERFLY_COST = 0.1  # on an H100, from 0.085 at a length of 64 to 0.11 at 1024
 
 
 def _with_device_errors(engine: type["OpenCLEngine"]) -> type["OpenCLEngine"]:

@@ -23,7 +23,6 @@ class Convolution:
     bins: int  # that a group takes
     group: int  # work-items
     registers: int = 0  # NVIDIA's limit
-    ahead: int = 0  # groups, whose data one asks the cache for
 
     @property
     def length(self) -> int:
@@ -79,8 +78,13 @@ def _shape(plan: Plan, target: Target, length: int) -> Convolution | None:
 
 
 def _radices(length: int, values: int) -> tuple[int, ...]:
-    """A unit of the last stage has two lines, and a work-item holds its taps besides."""
-    last = values // 2 if length == (values // 2) ** 2 else values // 4
-    levels, most = (length // last).bit_length() - 1, values.bit_length() - 1
-    stages = math.ceil(levels / most)
-    return (*(1 << (levels + stage) // stages for stage in reversed(range(stages))), last)
+    """A unit of the last stage has two lines."""
+    last = min(_even_radices(length)[-1], values // 2)
+    return (*_even_radices(length // last), last)
+
+
+def _even_radices(length: int) -> list[int]:
+    """Up to 8: beside the taps that a work-item holds, 16 would spill."""
+    levels = length.bit_length() - 1
+    stages = math.ceil(levels / 3)
+    return [1 << (levels + stage) // stages for stage in reversed(range(stages))]

@@ -105,7 +105,8 @@ def _twiddle_bytes(plan: Plan) -> int:
 def _local_twiddle_bytes(plan: Plan, tile: Tile) -> int:
     if not plan.schedule.local_tables:
         return 0
-    if tile is plan.carry and tile.producers:  # exactly, since at 4096 rows the stash fits by a few hundred bytes
+    # Exactly, so that the stash fits beside 4096 wide carries, which gains 4%. With one line it would fit, and lose.
+    if tile is plan.carry and tile.producers and tile.lines > 1:
         return TwiddleLayout(plan).carry_own * _twiddle_bytes(plan)
     tables = 1 if tile is plan.carry else persistent.square_tables(plan)
     return plan.own_twiddles(tile) * _twiddle_bytes(plan) * tables

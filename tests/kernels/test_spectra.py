@@ -1,7 +1,5 @@
 """The operations of P-1 against gmpy2: each arithmetic, each way through the passes, and both ends of a size."""
 
-from dataclasses import replace
-
 import gmpy2
 import pytest
 
@@ -10,7 +8,11 @@ from primeowl.core.model import Headroom
 from primeowl.engine.gmp import GmpEngine
 from primeowl.engine.opencl import OpenCLEngine
 from primeowl.transform.tile import Tile
-from tests.kernels.plans import PLANS, PRODUCERS, alone
+from tests.kernels.plans import PLANS, PRODUCERS, alone, shared
+
+# Small radices build fastest.
+SMALL = [shared(arithmetic, (4, 4, 2), 1, (4, 2, 2)) for arithmetic in ("fp32+q", "fp32+m31+q")]
+SMALL.append(shared("int", (3, 4, 2), 1, (4, 2), middle=2))
 
 
 def transcript(engine, degree, outputs):
@@ -59,20 +61,16 @@ def test_a_cpus_vectors_in_three_stages(device):
     check(device, PLANS[4], degree=30, outputs=60)
 
 
-@pytest.mark.parametrize("plan", [PLANS[11], PLANS[15]], ids=lambda plan: plan.spec)
-def test_the_wide_elements_and_a_middle_pass(device, plan):
+@pytest.mark.parametrize("plan", SMALL, ids=lambda plan: plan.arithmetic)
+def test_each_join_and_a_middle_pass(device, plan):
     check(device, plan)
-
-
-def test_a_float_beside_a_residue(device):
-    check(device, replace(PLANS[15], arithmetic="fp32+q", schedule=replace(PLANS[15].schedule, portions=1)))
 
 
 def test_producers_in_the_persistent_kernel(pocl):
     check(pocl, alone(PRODUCERS, carry=Tile((4, 8, 4), 2, 32, producers=32), stashes=True))
 
 
-@pytest.mark.parametrize("plan", [PLANS[4], PLANS[11], PLANS[15]], ids=lambda plan: plan.arithmetic)
+@pytest.mark.parametrize("plan", [PLANS[4], *SMALL], ids=lambda plan: plan.arithmetic)
 def test_a_multiplier_takes_no_bits_from_the_words(device, plan):
     exponent, multipliers = plan.traits.max_exponent(plan.words, headroom=Headroom(3)), [3] * 30
     assert exponent == plan.max_exponent()

@@ -25,6 +25,12 @@ def test_a_multiplier_keeps_the_size_and_widens_the_carries():
     assert (plain.words, plain.narrow_carries, tripling.words, tripling.narrow_carries) == (8 * M, True, 8 * M, False)
 
 
+def test_the_stash_goes_where_it_was_measured_to_gain():
+    assert offered(Headroom(multiplier=3))[0].schedule.stashes
+    for exponent in (200_000_033, 332_192_831):
+        assert not candidates(H100, exponent, arithmetic="fp64", path=CodePath.VENDOR)[0].schedule.stashes
+
+
 def test_sums_take_the_next_size_without_padding_whatever_fft_says():
     for fft in (None, "8M"):
         plans = offered(Headroom(terms=481), fft=fft)
