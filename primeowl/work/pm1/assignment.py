@@ -91,8 +91,16 @@ class Pm1(Assignment):
         """The P-1 that a test's line asks for."""
         if not (wish := test.factoring):
             return None
-        own = {"depth": wish.depth, "tests_saved": wish.tests_saved, "bounds": test.bounds, "precedes_test": True}
-        return cls(test.exponent, test.aid, test.factors, may_reserve=test.may_reserve, **own)  # type: ignore[arg-type]
+        return cls(
+            test.exponent,
+            test.aid,
+            test.factors,
+            may_reserve=test.may_reserve,
+            bounds=test.bounds,
+            depth=wish.depth,
+            tests_saved=wish.tests_saved,
+            precedes_test=True,
+        )
 
     @classmethod
     def parse(cls, line: Line) -> Self:

@@ -10,7 +10,7 @@ from primeowl.runner.workspace import Workspace
 from primeowl.work.factoring import Bounds, Factoring
 from primeowl.work.pm1.bounds import EXPONENTS_PER_B1, SIZE_GROWTH, SQUARINGS_PER_B1, Choice, choose, costs_on, measure
 from primeowl.work.pm1.factors import FactorSearch
-from primeowl.work.pm1.loops import NoRoomError, Stage1Loop, Stage2Loop
+from primeowl.work.pm1.loops import NoStage2Error, Stage1Loop, Stage2Loop
 from primeowl.work.pm1.saves import Files, Outcome
 from primeowl.work.pm1.shape import Span
 from primeowl.work.pm1.stage1 import BASE, Digits
@@ -115,7 +115,7 @@ class Course:
         return self._keep(Outcome(finish, choice.b1))
 
     def _stage_2(self, first: Outcome, choice: Choice, search: FactorSearch | None) -> Outcome | None:
-        """With too little memory it gives stage 1's outcome, with whatever factors the saves have taken in."""
+        """Where it cannot run it gives stage 1's outcome, with whatever factors the saves have taken in."""
 
         def watch_gcd() -> None:
             if search and search.factors():
@@ -128,8 +128,8 @@ class Course:
             saves.begin(span)
             loop = Stage2Loop(self._space, saves, first.finish, self._speed, squarings, watch_gcd)
             finish = loop.run()
-        except (NoRoomError, SettingError) as reason:
-            log.warning("The result is stage 1's, since stage 2 cannot run: %s", str(reason) or "memory is too short")
+        except (NoStage2Error, SettingError) as reason:
+            log.warning("The result is stage 1's, since stage 2 cannot run: %s", reason)
             if saved_span := saves.saved_span:
                 saves.begin(saved_span)
                 if state := saves.load():
@@ -141,11 +141,11 @@ class Course:
         """Its span and cost. The size of transform depends on the degree, and so on the memory that the size leaves."""
         rig, low, saved = self._space.rig, max(b1, self._low), self._files.stage_2.saved_span
         if not (guess := self._costs.cheapest(b1, low, b2)):
-            raise NoRoomError
+            raise NoStage2Error
         rig.require(Headroom(terms=guess[1].terms))
         costs = rig.insist(lambda pacer: costs_on(pacer, self._speed, self._share), round(guess[0]))
         if not (cheapest := costs.cheapest(b1, low, b2, rig.headroom.terms)):
-            raise NoRoomError
+            raise NoStage2Error
         squarings, _, span = cheapest
         if saved and (saved.b1, saved.low) == (b1, low) and (kept := saved.ending_at(b2)):
             return kept, squarings

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
-from primeowl.core.errors import DeviceMemoryError
+from primeowl.core.errors import DeviceError, DeviceMemoryError
 from primeowl.core.mersenne import res64
 from primeowl.core.model import Finish, Stage
 from primeowl.runner.failure import CheckError
@@ -23,11 +23,15 @@ log = logging.getLogger(__name__)
 
 _WORK_PER_CHECK = 200  # of stage 2, in the time of one check
 _QUICK_CHECK_SQUARINGS = 150
+_MOST_RETRIES = 2  # the second has a larger size
 _RETREAT = 0.7  # to this share of the memory, where the driver refuses it
 
 
-class NoRoomError(Exception):
-    """The device has too little memory for any stage 2."""
+class NoStage2Error(Exception):
+    """Stage 2 cannot go on, and stage 1's result must do."""
+
+    def __init__(self, reason: str = "the device's free memory is too small") -> None:
+        super().__init__(reason)
 
 
 class Stage1Loop(GerbiczLoop):
@@ -90,7 +94,7 @@ class Stage2Loop(Loop[Stage2State, Sweep]):
             while True:
                 costs = costs_on(self.pacer, self._speed, self._share)
                 if not (shape := costs.best_shape(self._span, reached, self.rig.headroom.terms)):
-                    raise NoRoomError
+                    raise NoStage2Error
                 log.info(
                     "Stage 2 from %d to %d: D = %d, degree %d, %d values a convolution, %d spectra",
                     *(reached, self._span.b2, shape.spacing, shape.degree, shape.outputs, shape.spectra),
@@ -144,6 +148,13 @@ class Stage2Loop(Loop[Stage2State, Sweep]):
         else:
             self.check_at = 0
             self.schedule.saved()
+
+    def recover(self, failure: CheckError | DeviceError) -> None:
+        """The fault may lie in kernels that no test uses, so it must not cost the tests their engine."""
+        if self.rig.streak >= _MOST_RETRIES:
+            self.flush()
+            raise NoStage2Error(f"it keeps failing: {failure}")
+        super().recover(failure)
 
     def finish(self, walker: Sweep) -> Finish:
         self._require_sound(state := walker.snapshot())

@@ -50,8 +50,10 @@ def _furthest(folder: Path, pattern: str, layout: Layout) -> dict[str, int] | No
     for path in folder.glob(pattern):
         with suppress(OSError, DamagedFileError):
             found += [contents] if (contents := checkpoint.peek(path, [layout])).trailer else []
-    header = max(found, key=lambda contents: contents.progress.k).header if found else None
-    return header and {name: int(text) for name, text in header.items() if text.isdigit()}  # type: ignore[return-value]
+    if not found:
+        return None
+    header = max(found, key=lambda contents: contents.progress.k).header
+    return {name: int(text) for name, text in header.items() if text.isdigit()}
 
 
 class Stage1Saves(GerbiczSaves):

@@ -9,13 +9,13 @@ import gmpy2
 import pytest
 from gmpy2 import mpz
 
-from primeowl.core.errors import DeviceMemoryError
+from primeowl.core.errors import DeviceError, DeviceMemoryError
 from primeowl.core.model import Finish
 from primeowl.engine.api import Room
 from primeowl.work.pm1.saves import Files, Outcome
 from primeowl.work.pm1.shape import REGISTERS
 from primeowl.work.pm1.stage2 import Sweep
-from tests.harness import Source, WatchedEngine, flip_bit
+from tests.harness import Source, WatchedEngine, flip_bit, prp_res64
 
 P, TOP = 9689, 4400  # a Mersenne prime with room for the ring below; its greatest order
 VECTOR = "-pm1 4133 -B1 23 -B2 2099"
@@ -217,3 +217,15 @@ def test_a_stop_inside_a_check_saves_nothing_wrong(folder, monkeypatch, at):
     assert folder.run(flags, RingSource(30)) == 0 and folder.names("pm1-*/*.s2") and not folder.results()
     assert folder.run(flags, RingSource(30)) == 0
     assert primes_in(10, 3000) <= covered(files) and "EE" not in folder.log
+
+
+def test_kernels_that_keep_failing_cost_only_stage_2(folder, monkeypatch):
+    def convolve(*_):
+        raise DeviceError("the kernels do not build")
+
+    monkeypatch.setattr(WatchedEngine, "convolve", convolve)
+    folder.queue("B1=50,B2=5000;PRP=1,2,1277,-1,20,2")
+    source = Source()
+    assert folder.run("", source) == 0
+    factoring, test = folder.results()
+    assert (factoring["b1"], "b2" in factoring, test["res64"], source.level) == (50, False, prp_res64(1277), 0)
