@@ -1,5 +1,7 @@
 """Build programs into the cache before they are wanted, in a child process beside the work."""
 
+import logging
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -11,6 +13,8 @@ from primeowl.device.discover import NVIDIA, Device, find_devices
 from primeowl.device.program import build, is_worth_building
 from primeowl.device.source import Program
 from primeowl.system.children import Child, Parent
+
+log = logging.getLogger(__name__)
 
 
 def build_ahead(device: Device, programs: Sequence[Program]) -> Child | None:
@@ -24,6 +28,17 @@ def build_ahead(device: Device, programs: Sequence[Program]) -> Child | None:
     return child
 
 
+def survives_building(device: Device, programs: Sequence[Program], seconds: float) -> bool:
+    """Wait for a child to build those that the cache lacks. False if the driver's compiler aborts or hangs."""
+    if not (child := build_ahead(device, programs)):
+        return True
+    log.info("Building more kernels. That happens once for a size.")
+    try:
+        return child.wait(seconds) == 0
+    finally:
+        child.kill()
+
+
 def _serve() -> None:
     number, fingerprint, programs = Parent().receive()
     with suppress(cl.Error, DeviceError):
@@ -35,3 +50,4 @@ def _serve() -> None:
 
 if __name__ == "__main__":
     _serve()
+    os._exit(0)  # a driver may also abort as it is unloaded

@@ -53,6 +53,7 @@ def build(context: cl.Context, device: Device, source: str, options: Sequence[st
             return _compile(cl._cl._Program(context, [device.handle], [binary]), device, options)
     program = _compile(cl._cl._Program(context, source), device, options)
     with suppress(cl.Error):
+        program.all_kernels()  # some drivers abort only here, and the cache must hold no such program
         cache.store(_BINARIES, key, bytes(program.binaries[program.devices.index(device.handle)]))
     return program
 

@@ -1,11 +1,16 @@
 """Programs that a child process builds before they are wanted."""
 
+import pytest
+
+from primeowl.core.errors import SettingError
 from primeowl.core.model import Headroom
 from primeowl.device import nvml, source
 from primeowl.device.ahead import build_ahead
 from primeowl.device.program import is_worth_building
 from primeowl.engine.api import EngineOptions
 from primeowl.engine.select import ladder
+from primeowl.engine.select.probe import Trial
+from primeowl.engine.select.records import Records
 from tests.device.described import RTX_4090
 from tests.harness import eventually
 
@@ -34,3 +39,12 @@ def test_a_long_stage_2_is_expected_with_all_its_kernels(monkeypatch):
     engines.expect(20_000_003, squarings=10**6, headroom=Headroom(terms=49))
     texts = "".join(program.text for program in asked)
     assert all(name in texts for name in ("NAME keep_multiply", "LENGTH 16", "LENGTH 64", "NAME multiply_pass"))
+
+
+def test_a_compiler_that_aborts_takes_only_the_child(intel, monkeypatch, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import os, pyopencl\npyopencl.Context = lambda *_: os._exit(134)\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    engines = ladder.Ladder(EngineOptions(device=intel.number))
+    monkeypatch.setattr(Records, "trial", lambda *_: Trial(seconds=1e-9))
+    with pytest.raises(SettingError, match="compiler fails"):
+        engines.open(70_001, squarings=1, headroom=Headroom(terms=3))

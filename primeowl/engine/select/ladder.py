@@ -13,12 +13,14 @@ from dataclasses import replace
 from primeowl.core.errors import DeviceError, DeviceLostError, SettingError
 from primeowl.core.model import NO_HEADROOM, Headroom
 from primeowl.device import presence, source
-from primeowl.device.ahead import build_ahead
+from primeowl.device.ahead import build_ahead, survives_building
 from primeowl.device.discover import Device, find_devices
+from primeowl.device.program import is_worth_building
 from primeowl.engine.api import Engine, EngineInfo, EngineOptions
 from primeowl.engine.gmp import GmpEngine
 from primeowl.engine.opencl import OpenCLEngine
 from primeowl.engine.select.known_answers import check_alive, time_squaring
+from primeowl.engine.select.probe import BUILD_LIMIT_SECONDS
 from primeowl.engine.select.records import Records
 from primeowl.engine.select.rungs import Choice, Rung, Workload, offers
 from primeowl.engine.select.search import Search
@@ -37,6 +39,7 @@ _GMP_REFERENCE = (77_936_867, 0.316)  # an exponent, and gmpy2's seconds per squ
 _LARGEST_TIMED_GMP_EXPONENT = 2_000_000
 _FEWEST_SQUARINGS_TO_COMPARE = 1000
 _MOST_BUILDERS = 2
+_POLL_SECONDS = 0.1
 _GMP_MARGIN = 1.5  # the two timings are brief, and may have met different loads
 
 
@@ -156,6 +159,12 @@ class Ladder:
     def _open_kernels(self, workload: Workload, choice: Choice, search: Search) -> Engine | None:
         """None if the plan has turned out to be at fault."""
         device, plan = choice.rung.device, choice.plan
+        if not self._builds_for(workload.headroom, choice):
+            reason = "the driver's compiler fails over the kernels of P-1"
+            if workload.headroom.terms > 1:  # the work can do without these
+                raise SettingError(reason)
+            self._records.demote(choice, reason)
+            return None
         if isinstance(engine := _try_to_open(choice, workload.exponent, self._options.max_alloc), str):
             # What fails here and works in a fresh process is this process's fault.
             gc.collect()
@@ -177,6 +186,19 @@ class Ladder:
                 " whether `primeowl -devices` lists it."
             )
         return engine
+
+    def _builds_for(self, headroom: Headroom, choice: Choice) -> bool:
+        """The probe has not built these programs."""
+        device = choice.rung.device
+        programs = source.headroom_programs(choice.plan, device.target, headroom)
+        deadline = time.monotonic() + BUILD_LIMIT_SECONDS
+        for program in programs:  # a builder that is on its way would finish first
+            while self._is_building() and is_worth_building(device, *program) and time.monotonic() < deadline:
+                time.sleep(_POLL_SECONDS)
+        return survives_building(device, programs, BUILD_LIMIT_SECONDS)
+
+    def _is_building(self) -> bool:
+        return not all(child.ended.is_set() for child in self._builders)
 
     def _lost(self, device: Device, cause: str) -> DeviceLostError:
         if device in self._last_used:
