@@ -4,6 +4,8 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from tests.harness import hex64, prp_res64, squared
 from tests.primenet.server import Server, prp
 from tests.primenet.volunteer import Volunteer
@@ -25,10 +27,17 @@ def screen_of(folder, flags: str) -> str:
     return done.stdout
 
 
-def test_the_kernels_square_rightly_and_nothing_outlives_the_run(folder, device):
-    screen = screen_of(folder, f"-prp 216091 -iters 30 -device {device.number}")
+@pytest.mark.parametrize("arithmetic", ["auto", "nofp64"])
+def test_the_kernels_square_rightly_and_nothing_outlives_the_run(folder, device, arithmetic):
+    screen = screen_of(folder, f"-prp 216091 -iters 30 -device {device.number} -arith {arithmetic}")
     assert "bits per word" in screen and "%|" in screen
     assert hex64(squared(216_091, 30)) in screen
+
+
+def test_p_minus_1_finds_a_factor(folder):
+    screen_of(folder, "-pm1 4133 -B1 23 -B2 2099")
+    (factor,) = folder.result["factors"]
+    assert pow(2, 4133, int(factor)) == 1
 
 
 def test_a_result_and_its_proof_reach_a_server(tmp_path):

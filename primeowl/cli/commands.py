@@ -34,7 +34,8 @@ from primeowl.work.prp.assignment import verify_file
 
 log = logging.getLogger(__name__)
 
-RESUMABLE = (None, "prp", "ll", "pm1", "primenet")  # the jobs that keep files, and lose nothing by a stop
+_KIND_OF = {kind.flag.removeprefix("-"): kind for kind in KINDS if kind.flag}
+RESUMABLE = (None, *_KIND_OF, "primenet")  # the jobs that keep files, and lose nothing by a stop
 _ERRANDS = ("submit", "unreserve")  # one visit to the server
 
 
@@ -70,7 +71,7 @@ def _give_notes(request: Request) -> None:
         log.info("%s", note)
     if request.job not in (None, "primenet", "devices", *_ERRANDS) and _wants_workers(request):
         log.info("-%s runs on one device; several workers need a work file or -primenet", request.job)
-    if request.job in (None, "prp", "ll", "pm1") and (notice := Outbox(request.config).autoprimenet_notice()):
+    if request.job in (None, *_KIND_OF) and (notice := Outbox(request.config).autoprimenet_notice()):
         log.warning("%s", notice)
 
 
@@ -122,9 +123,8 @@ def _do_job(request: Request, stop: Stop) -> bool:
         return work_through(session, workers_with_files(config.folder))
     if job == "verify":
         return _verify(session, request.verify)
-    kind = next(kind for kind in KINDS if kind.flag == f"-{job}")
     factors = parse_factors(request.factors) if request.factors else ()
-    run_assignment(session, kind(request.exponents[0], factors=factors).checked())
+    run_assignment(session, _KIND_OF[job](request.exponents[0], factors=factors).checked())
     return True
 
 

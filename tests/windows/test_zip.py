@@ -11,7 +11,15 @@ LONG_TEST = ["-prp", "300007", "-block", "100", "-log", "100"]
 def test_a_worker_runs_the_kernels_on_the_cpu_extra_in_an_elevated_process(windows, cpu_extra, folder):
     folder.queue("PRP=216091")
     screen = windows.run(*windows.primeowl("-workers 1 -iters 2000 -d 0"), cwd=folder.path)
-    assert "bits per word" in screen and hex64(squared(216_091, 2000)) in screen
+    assert "words of FP64" in screen and hex64(squared(216_091, 2000)) in screen
+    screen = windows.run(*windows.primeowl("-iters 10 -arith nofp64"), cwd=folder.path)  # as on a gaming card
+    assert "words of FP32" in screen and hex64(squared(216_091, 2010)) in screen
+
+
+def test_p_minus_1_finds_a_factor(windows, folder):
+    windows.run(*windows.primeowl("-pm1 4133 -B1 23 -B2 2099"), cwd=folder.path)
+    (factor,) = folder.result["factors"]
+    assert pow(2, 4133, int(factor)) == 1
 
 
 def test_a_queue_beside_a_scanner_and_a_polling_status(windows, folder):
