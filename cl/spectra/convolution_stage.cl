@@ -2,7 +2,10 @@
 // The first stage goes between memory and the cells, by a table that has a spectrum for each position.
 
 FN void STAGE(sweep)(CELLS_SPACE Cell *cells, const Convolution *job, global const uint *restrict table, bool inward) {
-    LOOP for (uint unit = WORK_ITEM; unit < LENGTH / RADIX * LINES; unit += GROUP) {
+#ifndef NO_SWEEP_HINT  // from device/program.py
+    LOOP
+#endif
+    for (uint unit = WORK_ITEM; unit < LENGTH / RADIX * LINES; unit += GROUP) {
         uint line = unit % LINES, offset = unit / LINES % STRIDE;
         uint position = unit / LINES / STRIDE * (STRIDE * RADIX) + offset, element = line_element(job, line);
         CELLS_SPACE Cell *own = cells + cell_at(position, line);

@@ -73,5 +73,6 @@ def _option_text(device: Device, options: Sequence[str]) -> str:
     if device.platform == "rusticl":
         # By default it leaves all optimising to Mesa, which takes minutes over these kernels. Mesa 25.0 also
         # miscompiles `array[i] = f()` for a struct in a loop, and LLVM's optimiser removes that pattern.
-        common.append("-O2")
+        # Mesa 22.3 aborts the process over the hint not to unroll the convolution's loop.
+        common += ["-O2", "-DNO_SWEEP_HINT"]
     return " ".join([*common, *options])

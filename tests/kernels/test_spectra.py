@@ -1,12 +1,16 @@
 """The operations of P-1 against gmpy2: each arithmetic, each way through the passes, and both ends of a size."""
 
 import gmpy2
+import pyopencl as cl
 import pytest
 
 import primeowl
 from primeowl.core.model import Headroom
+from primeowl.device.program import build
+from primeowl.device.source import convolution_program
 from primeowl.engine.gmp import GmpEngine
 from primeowl.engine.opencl import OpenCLEngine
+from primeowl.transform.convolution import convolutions
 from primeowl.transform.tile import Tile
 from tests.kernels.plans import PLANS, PRODUCERS, alone, shared
 
@@ -64,6 +68,13 @@ def test_a_cpus_vectors_in_three_stages(device):
 @pytest.mark.parametrize("plan", SMALL, ids=lambda plan: plan.arithmetic)
 def test_each_join_and_a_middle_pass(device, plan):
     check(device, plan)
+
+
+def test_rusticl_takes_the_convolution(rusticl):
+    """No probe builds it first, so a compiler that aborts would end a user's run."""
+    plan, context = SMALL[0], cl.Context([rusticl.handle])
+    shape = next(iter(convolutions(plan, rusticl.target).values()))
+    assert cl.Kernel(build(context, rusticl, *convolution_program(plan, shape)), "convolve").num_args
 
 
 def test_producers_in_the_persistent_kernel(pocl):
