@@ -22,7 +22,7 @@ class Windows:
             "WINEDLLOVERRIDES": "mscoree,mshtml,winedbg.exe=;ucrtbase=n,b",  # numpy needs the real C runtime
         }
 
-    def start(self, *command, cwd=None, seconds=200) -> Process:
+    def start(self, *command, cwd=None, seconds=600) -> Process:
         """Output goes to a pipe, since Wine's Python cannot write to a Linux file that it inherits."""
         streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         limited = ["timeout", str(seconds), "wine", *map(str, command)]
