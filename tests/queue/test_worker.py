@@ -181,7 +181,8 @@ def test_memory_threads_and_files_stay_flat_over_200_tasks(folder, monkeypatch):
     assert len(folder.results()) == 200
     # gmpy2 abandons its cache of small numbers when a thread ends: 6 objects for each of the 75 proofs.
     assert late - early - 6 * 75 < 150, "at least one object is left by each task"
-    assert all(late <= early for late, early in zip(late_counts, early_counts, strict=True))
+    # Another thread may be in the middle of a save. A leak would add 75 or more.
+    assert all(late <= early + 3 for late, early in zip(late_counts, early_counts, strict=True)), usage
 
 
 @pytest.mark.parametrize("name", ["worktodo.add", "worktodo.txt"])
