@@ -113,8 +113,8 @@ def to_file(path: Path) -> Iterator[None]:
 @contextmanager
 def about(exponent: int) -> Iterator[None]:
     """Start each line with the exponent."""
-    _layout.subject = f"{exponent} "
+    outer, _layout.subject = _layout.subject, f"{exponent} "
     try:
         yield
     finally:
-        _layout.subject = ""
+        _layout.subject = outer

@@ -184,7 +184,7 @@ def order_in(log, *phrases):
 def test_the_next_line_runs_beside_the_gcd(folder, monkeypatch):
     folder.queue("Pminus1=1,2,2083,-1,349,349", "Test=2203")
     assert folder.run("-log 100", SlowGcd(monkeypatch, 1000).source) == 0
-    assert order_in(folder.log, "LL test of M2203", "has the factor 7269671", "M2203 is prime")
+    assert order_in(folder.log, "LL test of M2203", "2083 M2083 has the factor", "2203 M2203 is prime")
     assert (queue_of(folder), folder.names("pm1-*")) == ([], [])
 
 
