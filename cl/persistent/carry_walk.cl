@@ -50,7 +50,8 @@ FN void carry_store_unit(Elem *u, CarryArgs args, CarryWalk walk, int step, uint
 
 // Read later, these tables would queue behind the data.
 FN void carry_fetch_tables(CarryArgs args, CarryWalk walk, uint stretch) {
-    if (!CARRY_PRODUCERS || WORK_ITEM >= carry_last_units || stretch >= CARRY_GROUPS) return;
+    // With the last two tests swapped, NVIDIA's compiler spills the persistent kernel's step at 18M words.
+    if (!CARRY_PRODUCERS || stretch >= CARRY_GROUPS || WORK_ITEM >= carry_last_units) return;
     walk.visits = visits_of(stretch, false);
     walk.rows[WORK_ITEM] = unit_row(args.rows, WORK_ITEM);
     LOOP for (int step = WORK_ITEM; carry_loads(walk, step); step += carry_last_units)
