@@ -4,13 +4,16 @@ import functools
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
 
 from primeowl.core.model import Headroom
 from primeowl.transform import convolution, memory, persistent
 from primeowl.transform.convolution import BANKS, Convolution
 from primeowl.transform.layout import PARTITION_BIT
 from primeowl.transform.packed import CHUNK
+from primeowl.transform.parts.part import literal
 from primeowl.transform.plan import PLAIN_GROUP, Plan
 from primeowl.transform.target import Target
 from primeowl.transform.tile import Tile
@@ -34,13 +37,13 @@ class Program(NamedTuple):
 def programs(plan: Plan) -> list[Program]:
     """A register limit holds for a whole program. If the square pass has its own, its kernels are a second one."""
     if plan.carry.registers == plan.square.registers:
-        return [Program(program_source(plan), build_options(plan))]
-    return [Program(program_source(plan, tile), build_options(plan, tile)) for tile in (plan.carry, plan.square)]
+        return [Program(program_source(plan), build_options(plan.carry))]
+    return [Program(program_source(plan, tile), build_options(tile)) for tile in (plan.carry, plan.square)]
 
 
 def program_source(plan: Plan, tile: Tile | None = None) -> str:
     """With all the kernels, or only those of `tile`."""
-    parts = _functions(plan, multiplies=False)
+    parts = _functions(plan)
     if tile is not plan.carry:
         unused = "square_pass" if plan.schedule.persistent_groups else None
         kernels = ({"NAME": name, "MODE": mode} for name, mode in _SQUARE_KERNELS.items() if name != unused)
@@ -64,13 +67,14 @@ def headroom_programs(plan: Plan, target: Target, headroom: Headroom) -> list[Pr
 def multiplier_program(plan: Plan) -> Program:
     """The kernels that carry in a run of squarings, with a small multiplier in the carry step."""
     watched = [] if plan.schedule.persistent_groups else [_watched_carry_kernel()]
-    return Program("".join([*_functions(plan, multiplies=True), *watched, *_run_kernels(plan)]), build_options(plan))
+    parts = [*_functions(plan, multiplies=True), *watched, *_run_kernels(plan)]
+    return Program("".join(parts), build_options(plan.carry))
 
 
 def spectra_program(plan: Plan) -> Program:
-    parts = [*_functions(plan, multiplies=False), _banks(plan)]
+    parts = [*_functions(plan), _banks(plan)]
     parts += (_instance(["spectra/kernel.cl"], {"NAME": name, "MODE": mode}) for name, mode in SPECTRA_KERNELS.items())
-    return Program("".join(parts), build_options(plan, plan.square))
+    return Program("".join(parts), build_options(plan.square))
 
 
 def convolution_program(plan: Plan, shape: Convolution) -> Program:
@@ -103,21 +107,18 @@ def convolution_program(plan: Plan, shape: Convolution) -> Program:
             "STRIDE": math.prod(shape.radices[stage + 1 :]),
         }
         parts.append(_instance(["spectra/convolution_stage.cl"], own))
-    return Program("".join([*parts, _file("spectra/convolve.cl")]), _options(shape.registers))
+    return Program("".join([*parts, _file("spectra/convolve.cl")]), build_options(shape))
 
 
 def _banks(plan: Plan) -> str:
     return _defined({"BANKS": BANKS, "SPECTRUM_BYTES": convolution.spectrum_bytes(plan)}) + _file("spectra/banks.cl")
 
 
-def _functions(plan: Plan, *, multiplies: bool) -> list[str]:
+def _functions(plan: Plan, *, multiplies: bool = False) -> list[str]:
     """All that the passes' kernels call."""
     twiddles = TwiddleLayout(plan)
-    parts = [
-        _defined({**_plan_constants(plan, twiddles), "MULTIPLIES": multiplies}),
-        _file("base/prelude.cl"),
-        _file("base/vendor.cl"),
-    ]
+    constants = {**_plan_constants(plan, twiddles), "MULTIPLIES": multiplies}
+    parts = [_defined(constants), _file("base/prelude.cl"), _file("base/vendor.cl")]
     if plan.layout.partitioned:
         parts += [_defined({"PARTITION_BIT": f"{PARTITION_BIT}u"}), _file("persistent/layout.cl")]
     else:
@@ -135,13 +136,9 @@ def _functions(plan: Plan, *, multiplies: bool) -> list[str]:
     return parts
 
 
-def build_options(plan: Plan, tile: Tile | None = None) -> list[str]:
-    """For the kernels of `tile`; all but the square pass's go with the carry pass's."""
-    return _options((tile or plan.carry).registers)
-
-
-def _options(registers: int) -> list[str]:
-    return ["-cl-std=CL1.2"] + ([f"-cl-nv-maxrregcount={registers}"] if registers else [])
+def build_options(shape: Tile | Convolution) -> list[str]:
+    """The kernels that have no tile go with the carry pass's."""
+    return ["-cl-std=CL1.2"] + ([f"-cl-nv-maxrregcount={shape.registers}"] if shape.registers else [])
 
 
 @functools.cache
@@ -301,8 +298,8 @@ def _dfts(plan: Plan, radices: Iterable[int]) -> list[str]:
 
 
 def _dft(plan: Plan, radix: int) -> str:
-    def table(kind: str, name: str, by_part: Iterable[list[str]]) -> str:
-        entries = (f"{{{', '.join(literals)}}}" for literals in zip(*by_part, strict=True))
+    def table(kind: str, name: str, by_part: Iterable[NDArray[Any]]) -> str:
+        entries = (f"{{{', '.join(map(literal, entry))}}}" for entry in zip(*by_part, strict=True))
         return f"constant {kind} {name}{radix}[] = {{{', '.join(entries)}}};\n"
 
     parts = plan.join.parts
@@ -311,10 +308,10 @@ def _dft(plan: Plan, radix: int) -> str:
         kind, (first, second) = "coprime", factors
         constants |= {"FIRST": first, "SECOND": second, "OVER_SECOND": pow(second, -1, first)}
     elif radix % 2:
-        named = zip(("COSINES", "SINES", "RATIOS"), *(part.odd_literals(radix) for part in parts), strict=True)
-        kind, tables = "odd", "".join(table("Real", name, literals) for name, *literals in named)
+        named = zip(("COSINES", "SINES", "RATIOS"), *(part.odd_constants(radix) for part in parts), strict=True)
+        kind, tables = "odd", "".join(table("Real", name, by_part) for name, *by_part in named)
     else:
-        kind, tables = "even", table("Turn", "ROOTS", (part.turn_literals(radix) for part in parts))
+        kind, tables = "even", table("Turn", "ROOTS", (part.turns(radix) for part in parts))
         constants["HALF"] = radix // 2
     return tables + _instance([f"fft/dft/{kind}.cl", "fft/dft/whole.cl"], constants)
 

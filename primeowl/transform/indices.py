@@ -53,14 +53,11 @@ def tiles_by_partition(plan: Plan, partitions: Indices) -> Indices:
     return order
 
 
-def place_rows(plan: Plan) -> Indices:
-    """The row of words at each place, once the carry pass has transformed back."""
-    tile = plan.carry
-    return (tile.prefixes(tile.last) * np.arange(tile.radices[-1])[:, None] + tile.frequencies(tile.last)).ravel()
-
-
 def places(plan: Plan) -> Indices:
-    return np.argsort(place_rows(plan))
+    """The place of each row of words, once the carry pass has transformed back."""
+    tile = plan.carry
+    rows = tile.prefixes(tile.last) * np.arange(tile.radices[-1])[:, None] + tile.frequencies(tile.last)
+    return np.argsort(rows.ravel())
 
 
 def bit_targets(plan: Plan, exponent: int, bits: Indices) -> Indices:

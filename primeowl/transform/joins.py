@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from primeowl.transform.parts.floats import Float, precise_weights
 from primeowl.transform.parts.mersenne import Mersenne
-from primeowl.transform.parts.part import Part
+from primeowl.transform.parts.part import Part, literal
 from primeowl.transform.parts.prime import Prime
 from primeowl.transform.tile import Indices
 
@@ -150,7 +150,7 @@ class FloatTop(Join):
             self.fewest_bits = 20
             self.constants |= {
                 "SECOND_MODULUS": second.modulus,
-                "OVER_LOWEST_MODULUS": second.real_literal(second.field.inverse(first.modulus)),
+                "OVER_LOWEST_MODULUS": literal(second.reals(second.field.inverse(first.modulus))),
                 "FEWEST_BITS": self.fewest_bits,
             }
 

@@ -66,7 +66,7 @@ class Plan:
     def traits(self) -> Arithmetic:
         return ARITHMETICS[self.arithmetic]
 
-    @property
+    @functools.cached_property
     def join(self) -> Join:
         return self.traits.join(self.words)
 

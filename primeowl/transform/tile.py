@@ -18,9 +18,8 @@ class Tile:
     producers: int = 0  # further work-items, which take the first stage; see cl/persistent/producers.cl
 
     def __str__(self) -> str:
-        return f"{'.'.join(map(str, self.radices))}x{self.lines}/{self.group + self.producers}" + (
-            f"r{self.registers}" if self.registers else ""
-        )
+        limit = f"r{self.registers}" if self.registers else ""
+        return f"{'.'.join(map(str, self.radices))}x{self.lines}/{self.group + self.producers}{limit}"
 
     @property
     def length(self) -> int:
@@ -67,12 +66,9 @@ class Tile:
         """Combinations of the digits that earlier stages transform."""
         return math.prod(self.radices[:stage])
 
-    def twiddles(self, stage: int) -> int:
-        return self.prefixes(stage) * self.radices[stage]
-
     def has_few_twiddles(self, stage: int) -> bool:
         """So few that a table for each tile is small beside the data."""
-        return stage == 0 or 8 * self.twiddles(stage) <= self.size
+        return stage == 0 or 8 * self.prefixes(stage + 1) <= self.size
 
     def stride(self, stage: int) -> int:
         """Between a butterfly's inputs, along the line."""

@@ -31,9 +31,7 @@ class TwiddleLayout:
         self.square: list[StageTwiddles] = []
         shared = own = 0
         for stage in range(1, plan.carry.last + 1):
-            divisor = (
-                plan.transform.odd_part if not plan.transform.conjugate_inverts and stage == plan.carry.last else 1
-            )
+            divisor = 1 if plan.transform.conjugate_inverts or stage < plan.carry.last else plan.transform.odd_part
             radix = plan.carry.radices[stage]
             count = radix // 2 + 1 if stage == 1 and plan.layout.fold_rows else radix
             entries = count * plan.carry.prefixes(stage)

@@ -15,15 +15,10 @@ from primeowl.transform.plan import Plan
 
 def row_table(plan: Plan, exponent: int) -> NDArray[Any]:
     """For each unit's distance from its tile's first word, and then for each tile's first word."""
-    units = np.repeat(
-        plan.carry.frequencies(plan.carry.last)[:, None] * 2 * plan.transform.columns, plan.layout.lanes, axis=1
-    )
-    tile, lane = np.ogrid[: plan.carry_tiles, : plan.layout.lanes]
-    tiles = (
-        lane * (2 * plan.transform.columns // plan.layout.lanes)
-        + tile * 2 * plan.carry.lines
-        - plan.transform.word_shift
-    )
+    row_words, lanes = 2 * plan.transform.columns, plan.layout.lanes
+    units = np.repeat(plan.carry.frequencies(plan.carry.last)[:, None] * row_words, lanes, axis=1)
+    tile, lane = np.ogrid[: plan.carry_tiles, :lanes]
+    tiles = lane * (row_words // lanes) + tile * 2 * plan.carry.lines - plan.transform.word_shift
     fractions = -np.concatenate([units, tiles]) * exponent % plan.words
     return structs(plan.join.row_fields(fractions), 1, alignment=16)
 

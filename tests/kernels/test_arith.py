@@ -87,7 +87,7 @@ def call(device):
             for name, body in calls.items()
         )
         arithmetic = program_source(plan).split('#line 1 "cl/fft/memory.cl"')[0]
-        programs[name] = build(context, device, arithmetic + kernels, build_options(plan))
+        programs[name] = build(context, device, arithmetic + kernels, build_options(plan.carry))
 
     def run(subject, name, cases):
         table = np.zeros((len(cases), 20), ELEMS[subject.arithmetic])

@@ -36,7 +36,7 @@ FN Elem with_row_weight(Elem a, RowWeights row, bool inverse) {
 
 FN Factor factor_with_row_weight(Factor a, RowWeights row, bool inverse) {
     RowWeight b = inverse ? row.inverse : row.forward;
-    return (Factor){PARTS(BINARY, factor_with_row_weight)};
+    return (Factor){PARTS(BINARY, with_row_weight)};
 }
 
 #define WEIGHT(way, part) row.way.part, column.way.part, halved(row, column)

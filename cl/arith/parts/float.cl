@@ -11,7 +11,7 @@ typedef struct __attribute__((aligned(2 * sizeof(fp_Scalar)))) { fp_Scalar re, i
 typedef fp_Elem fp_Factor;
 typedef JOIN(FLOAT, 2) fp_Root;
 typedef FLOAT fp_Real;
-typedef fp_Root fp_Turn;  // (cosine, tangent)
+typedef struct { FLOAT cosine, tangent; } fp_Turn;
 
 FN fp_Elem fp_one(void) { return (fp_Elem){(fp_Scalar)1, (fp_Scalar)0}; }
 FN fp_Factor fp_as_factor(fp_Elem a) { return a; }
@@ -63,9 +63,9 @@ FN void fp_butterfly(fp_Elem *a, fp_Elem *b, Angle angle, fp_Turn turn) {
         *a = fp_add(even, odd);
         *b = fp_sub(even, odd);
     } else {
-        odd = fp_add_scaled(odd, fp_quarter_turn(odd), turn.y);
-        *a = fp_add_scaled(even, odd, turn.x);
-        *b = fp_add_scaled(even, odd, -turn.x);
+        odd = fp_add_scaled(odd, fp_quarter_turn(odd), turn.tangent);
+        *a = fp_add_scaled(even, odd, turn.cosine);
+        *b = fp_add_scaled(even, odd, -turn.cosine);
     }
 }
 
@@ -102,7 +102,6 @@ FN float fp_row_product(float a, float b, int wholes, bool inverse) {
     return fp_doubled(a * b, inverse ? wholes : -wholes);
 }
 FN fp_Elem fp_with_row_weight(fp_Elem a, float weight) { return fp_times(a, weight); }
-FN fp_Factor fp_factor_with_row_weight(fp_Factor w, float weight) { return fp_times(w, weight); }
 
 FN float fp_weigh(StoredWord word, float row, float column, int halved) { return word * fp_doubled(column, -halved); }
 

@@ -107,7 +107,6 @@ FN int m31_row_product(int a, int b, int wholes, bool inverse) {
     return (uint)(a + b + 31 + (inverse ? wholes : -wholes)) % 31;
 }
 FN m31_Elem m31_with_row_weight(m31_Elem a, int rotation) { return a; }
-FN m31_Factor m31_factor_with_row_weight(m31_Factor w, int rotation) { return w; }
 
 FN int m31_weigh(StoredWord word, int row, int column, int halved) {
     int residue = lifted(word, M31);

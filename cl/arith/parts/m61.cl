@@ -141,8 +141,7 @@ typedef int m61_ColumnWeight;
 FN int m61_row_product(int a, int b, int wholes, bool inverse) {
     return (uint)(a + b + 61 + (inverse ? wholes : -wholes)) % 61;
 }
-FN m61_Elem m61_with_row_weight(m61_Elem a, int rotation) { return a; }
-FN m61_Factor m61_factor_with_row_weight(m61_Factor w, int rotation) { return w; }
+#define m61_with_row_weight(a, rotation) (a)  // an Elem or a Factor, which differ only in this part
 
 FN long m61_weigh(long word, int row, int column, int halved) {
     return reduce61(shift61(word, wrapped(row + column - halved, 61)));

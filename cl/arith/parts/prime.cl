@@ -97,7 +97,6 @@ FN int q_row_product(int a, int b, int wholes, bool inverse) {
 }
 
 FN q_Elem q_with_row_weight(q_Elem a, int weight) { return (q_Elem){q_times(a.re, weight), q_times(a.im, weight)}; }
-FN q_Factor q_factor_with_row_weight(q_Factor w, int weight) { return q_with_row_weight(w, weight); }
 
 FN int q_weigh(StoredWord word, int row, q_Real column, int halved) {
     word *= 2 - halved;

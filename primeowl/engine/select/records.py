@@ -85,7 +85,7 @@ class Records:
 
 
 def source_key(choice: Choice) -> str:
-    return program_key(choice.rung.device, program_source(choice.plan), build_options(choice.plan))
+    return program_key(choice.rung.device, program_source(choice.plan), build_options(choice.plan.carry))
 
 
 def _key(choice: Choice) -> str:

@@ -58,7 +58,7 @@ class Field:
         roots = self.powers(self.root_of_unity(order), powers % order, order, factor)
         return np.asarray(self.balanced(np.stack(roots, axis=-1)))
 
-    def odd_constants(self, order: int) -> list[list[int]]:
+    def odd_constants(self, order: int) -> list[Indices]:
         """The cosines, sines and ratios of cl/fft/dft/odd.cl, balanced."""
         real, imaginary = self.roots(np.arange(order), order).T.tolist()
         cosines, sines = real, [-part for part in imaginary]  # over the sine unit, -i
@@ -67,7 +67,7 @@ class Field:
             cosines, sines = ([(real[k] + sign * real[-k]) * half for k in range(order)] for sign in (1, -1))
         outputs = range(1, order // 2 + 1)
         ratios = [sines[j * k % order] * self.inverse(sines[k]) for k in outputs for j in outputs]
-        return [[self.balanced(value) for value in table] for table in (cosines, sines, ratios)]
+        return [np.array(list(map(self.balanced, table)), np.int64) for table in (cosines, sines, ratios)]
 
     def inverse(self, value: int) -> int:
         return pow(value, -1, self.modulus)

@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import gmpy2
@@ -69,17 +68,13 @@ def precise_weights(fractions: Indices, words: int, *, inverse: bool, divisor: i
     return rounded, head - rounded + rest
 
 
-@dataclass(frozen=True)
 class Float:
-    bits: int
-    unit: int = 1  # in which its outputs count: the product of the moduli beside it
+    name, header = "fp", "float.cl"
 
-    name = "fp"
-    header = "float.cl"
-
-    @property
-    def constants(self) -> Mapping[str, int | str]:
-        return {"FLOAT": self._c_type, "FP64": self.bits == 64}
+    def __init__(self, bits: int, unit: int = 1) -> None:
+        """Its outputs count in that `unit`: the product of the moduli beside it."""
+        self._type, self._unit = np.dtype(f"<f{bits // 8}"), unit
+        self.constants: Mapping[str, int | str] = {"FLOAT": "double" if bits == 64 else "float", "FP64": bits == 64}
 
     def roots(self, powers: Indices, order: int, divisor: int = 1) -> NDArray[Any]:
         step = math.isqrt(order) + 1
@@ -89,36 +84,28 @@ class Float:
         roots = np.stack([_dot(cos_a, cos_b, -sin_a, sin_b), 0 - _dot(sin_a, cos_b, cos_a, sin_b)], axis=-1)
         return self._rounded(roots / divisor)
 
-    def turn_literals(self, order: int) -> list[str]:
+    def turns(self, order: int) -> NDArray[Any]:
         with gmpy2.context(precision=_PRECISION):
-            turns = [_precise_root(k, order) for k in range(max(order // 4, 1))]
-            pairs = ((self._literal(cos), self._literal(self._over(sin, cos))) for cos, sin in turns)
-            return [f"({self._c_type}2)({cosine}, {tangent})" for cosine, tangent in pairs]
+            roots = (_precise_root(k, order) for k in range(max(order // 4, 1)))
+            return self._rounded([(cosine, self._over(sine, cosine)) for cosine, sine in roots])
 
-    def odd_literals(self, order: int) -> tuple[list[str], ...]:
+    def odd_constants(self, order: int) -> list[NDArray[Any]]:
         half = range(1, order // 2 + 1)
         with gmpy2.context(precision=_PRECISION):
             cosines, sines = zip(*(_precise_root(k, order) for k in range(order)), strict=True)
             ratios = [self._over(sines[j * k % order], sines[k]) for k in half for j in half]
-        return tuple([self._literal(value) for value in table] for table in (cosines, sines, ratios))
+        return [self._rounded(table) for table in (cosines, sines, ratios)]
 
     def row_weights(self, fractions: Indices, words: int, *, inverse: bool) -> NDArray[Any]:
         return self._rounded(precise_weights(fractions, words, inverse=inverse)[0])
 
     def column_weights(self, fractions: Indices, words: int, divisor: int | None, factors: int) -> NDArray[Any]:
         weights, _ = precise_weights(fractions, words, inverse=divisor is not None, divisor=divisor or 1)
-        return self._rounded(weights / self.unit if divisor else weights)
-
-    @property
-    def _c_type(self) -> str:
-        return "double" if self.bits == 64 else "float"
+        return self._rounded(weights / self._unit if divisor else weights)
 
     def _rounded(self, values: Any) -> NDArray[Any]:
-        return np.asarray(values, f"<f{self.bits // 8}")
+        return np.asarray(values, self._type)
 
     def _over(self, value: Any, factor: Any) -> Any:
         """Dividing by the rounded factor keeps its error out of their product."""
-        return value / float(self._rounded(float(factor)))
-
-    def _literal(self, value: Any) -> str:
-        return float(self._rounded(float(value))).hex() + ("" if self.bits == 64 else "f")
+        return value / float(self._rounded(factor))

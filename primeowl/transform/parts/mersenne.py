@@ -1,7 +1,6 @@
 """The parts modulo the Mersenne primes 2**31 - 1 and 2**61 - 1. Their weights are rotations."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,40 +12,21 @@ from primeowl.transform.tile import Indices
 _ODD_ORDER = 63  # divides q - 1 in both fields
 
 
-@dataclass(frozen=True)
 class Mersenne:
-    bits: int
-
-    @property
-    def name(self) -> str:
-        return f"m{self.bits}"
-
-    @property
-    def header(self) -> str:
-        return f"{self.name}.cl"
-
-    @property
-    def constants(self) -> Mapping[str, int | str]:
-        return {}
-
-    @property
-    def modulus(self) -> int:
-        return (1 << self.bits) - 1
-
-    @property
-    def field(self) -> Field:
-        return Field(self.modulus, _ODD_ORDER << self.bits)
+    def __init__(self, bits: int) -> None:
+        self.bits, self.modulus = bits, (1 << bits) - 1
+        self.name, self.header = f"m{bits}", f"m{bits}.cl"
+        self.field = Field(self.modulus, _ODD_ORDER << bits)
+        self.constants: Mapping[str, int | str] = {}
 
     def roots(self, powers: Indices, order: int, divisor: int = 1) -> NDArray[Any]:
         return self._multipliers(self.field.roots(powers, order, self.field.inverse(divisor)))
 
-    def turn_literals(self, order: int) -> list[str]:
-        roots = self.roots(np.arange(max(order // 4, 1)), order)
-        return [f"{{{self._literal(real)}, {self._literal(imaginary)}}}" for real, imaginary in roots]
+    def turns(self, order: int) -> NDArray[Any]:
+        return self.roots(np.arange(max(order // 4, 1)), order)
 
-    def odd_literals(self, order: int) -> tuple[list[str], ...]:
-        tables = (np.array(table, np.int64) for table in self.field.odd_constants(order))
-        return tuple([self._literal(value) for value in self._multipliers(table)] for table in tables)
+    def odd_constants(self, order: int) -> list[NDArray[Any]]:
+        return list(map(self._multipliers, self.field.odd_constants(order)))
 
     def row_weights(self, fractions: Indices, words: int, *, inverse: bool) -> NDArray[Any]:
         return ((-fractions if inverse else fractions) * pow(words, -1, self.bits) % self.bits).astype(np.int32)
@@ -67,6 +47,3 @@ class Mersenne:
             high, low = np.divmod(value + (1 << 29), 1 << 30)
             limbs += [low - (1 << 29), high]
         return np.stack(limbs, axis=-1).astype(np.int32)
-
-    def _literal(self, multiplier: Any) -> str:
-        return str(multiplier) if self.bits == 31 else f"(int4)({', '.join(map(str, multiplier))})"
