@@ -5,7 +5,7 @@ import secrets
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from primeowl.core.model import ErrorCounts, Finish
 from primeowl.files import checkpoint
@@ -13,6 +13,8 @@ from primeowl.files.checkpoint import DamagedFileError, Layout
 from primeowl.files.saves import set_aside
 from primeowl.files.text import read_lines
 from primeowl.system.atomic import remove, write_atomically
+
+_T = TypeVar("_T")
 
 RECORD_FILE = "assignment.json"
 _VERSION = 1
@@ -54,6 +56,13 @@ class Home:
 
     def note(self, **notes: Any) -> None:
         self.update(notes=self.record.notes | notes)
+
+    def noted(self, name: str, kind: type[_T]) -> _T | None:
+        """A note of another type counts as none."""
+        return note if isinstance(note := self.record.notes.get(name), kind) else None
+
+    def noted_list(self, name: str, kind: type[_T]) -> list[_T]:
+        return [item for item in self.noted(name, list) or () if isinstance(item, kind)]
 
     def forget(self) -> None:
         remove(self.path / RECORD_FILE)

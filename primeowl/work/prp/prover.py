@@ -52,8 +52,8 @@ class Prover:
 
     def plan(self, k: int) -> None:
         """Choose the highest power that has all its residues up to k, and room for the rest."""
-        asked, notes = self._config.proof_power, self._home.record.notes
-        begun_with: int | None = notes.get("proof_power")  # None for a test that another program began
+        asked = self._config.proof_power
+        begun_with = self._home.noted("proof_power", int)  # None for a test that another program began
         usual = max(best_power(self._exponent), begun_with or 0)
         wanted = min(usual if asked is None else asked, highest_power(self._exponent))
         wanted = min(wanted, read_proof_limits(self._config.folder).power or wanted)
@@ -64,7 +64,7 @@ class Prover:
         if missing := self._missing(k):
             folders.require(has_record=not has_no_trace)
         # Then they may be under a -tmpDir that the next start will name.
-        is_waiting = bool(missing) and notes.get("awaits_residues", has_no_trace)
+        is_waiting = bool(missing) and bool(self._home.record.notes.get("awaits_residues", has_no_trace))
         if begun_with is None:
             self._spare_foreign_residues(wanted)
         folders.choose(may_add=bool(wanted) and not is_waiting)

@@ -96,4 +96,4 @@ class ResidueFolders:
         self._home.note(**{_NOTE: list(dict.fromkeys(portable(path, self._work_folder) for path in folders))})
 
     def _recorded(self, home: Home) -> list[Path]:
-        return [self._work_folder / name for name in home.record.notes.get(_NOTE, ())]
+        return [self._work_folder / name for name in home.noted_list(_NOTE, str)]

@@ -85,6 +85,6 @@ class Residues:
         return path.exists() and path.stat().st_size == self.file_size
 
     def _remove(self, path: Path) -> None:
-        is_spared = path.name.isdecimal() and int(path.name) in self._home.record.notes.get("spared_residues", ())
+        is_spared = path.name.isdecimal() and int(path.name) in self._home.noted_list("spared_residues", int)
         if not (is_spared or self.folders.is_shared(path.parent.parent)):
             remove(path)

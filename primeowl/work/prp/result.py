@@ -38,7 +38,7 @@ class PrpResult(Result):
 
     def publish(self, config: Config, home: Home) -> None:
         shelf = ProofShelf(config.shared_folder, self.assignment.exponent, home.record.token)
-        if not shelf.drafts() and (written_in := home.record.notes.get("proof_folder")):  # under another -pool
+        if not shelf.drafts() and (written_in := home.noted("proof_folder", str)):  # under another -pool
             shelf = ProofShelf(config.folder / written_in, self.assignment.exponent, home.record.token)
         if self.proof and (path := shelf.publish(self.proof)):
             log.info("The proof is in %s", path)

@@ -2,6 +2,7 @@
 
 import errno
 import itertools
+import json
 import os
 import shutil
 from functools import partial
@@ -212,3 +213,13 @@ def test_an_error_at_any_one_change_to_the_disk_costs_nothing(tmp_path):
         if next(changes) <= failing_change:
             break
     assert failing_change > 40
+
+
+@pytest.mark.parametrize("value", ["4", 7.5, [None, {}], {"a": 1}, None])
+def test_notes_of_the_wrong_type_cost_nothing(folder, value):
+    assert folder.run(f"{PRP} -iters 700") == 0
+    record = json.loads((path := folder / f"{P}/assignment.json").read_text())
+    names = [*record["notes"], "spared_residues", "proof_folder"]
+    path.write_text(json.dumps(record | {"notes": dict.fromkeys(names, value)}))
+    assert folder.run(PRP) == 0
+    assert_whole(folder)
