@@ -57,8 +57,8 @@ def test_only_marked_lines_are_sent_and_each_text_once():
 def test_a_service_that_fails_costs_a_warning_without_its_secret_and_no_other_service(caplog, capfd):
     with WebHook(status=500) as broken, WebHook() as sound, sent_to([broken.url, sound.url], Stop()):
         log.warning("news", extra=NOTICE)
-    own = [record.getMessage() for record in caplog.records if record.name.startswith("primeowl")]
-    assert (own, sound.messages) == (["news", "-notify's URL number 1 did not take this notice: news"], ["news"])
+    own = sorted(record.getMessage() for record in caplog.records if record.name.startswith("primeowl"))  # two threads
+    assert (own, sound.messages) == (["-notify's URL number 1 did not take this notice: news", "news"], ["news"])
     assert SECRET not in "".join(capfd.readouterr())
 
 
