@@ -115,6 +115,8 @@ def _target(handle: cl.Device) -> Target:
         has_fp64="cl_khr_fp64" in extensions,
         vector_doubles=max(1, handle.native_vector_width_double),
         has_slow_fp64=_is_gpu(handle) and not _FAST_FP64.search(f"{architecture} {handle.name}"),
+        # Intel's CPU runtime leaves that flag out too, but has the instruction.
+        has_slow_fma=handle.platform.name == "rusticl" and not handle.single_fp_config & cl.device_fp_config.FMA,
     )
 
 

@@ -13,6 +13,7 @@ from primeowl.transform.target import CodePath, Target
 _FEW, _MANY = 4, 12  # plans of one size
 _NEXT_SIZE_SLACK = 1.15  # a slightly larger size with simpler factors can be the faster one
 _SLOW_FP64_COST = 12  # at 1/64 of the rate, where a third of the time went on it
+_SLOW_FMA_COST = 2  # puts the integers first, and leaves FP32 its turn in tuning
 _ODD_FACTOR_COST = 1 / 70  # dearer butterflies, and groups that load the schedulers unevenly
 
 _NUMBER = r"(\d{1,9}(?:\.\d{1,10})?)([KM]?)"
@@ -28,6 +29,7 @@ class UnsuitableSizeError(SettingError):
 def estimate(plan: Plan, target: Target) -> float:
     """Rough microseconds a squaring, for comparing the arithmetics on one device."""
     slowness = _SLOW_FP64_COST if plan.traits.uses_fp64 and target.has_slow_fp64 else 1
+    slowness *= _SLOW_FMA_COST if plan.traits.uses_floats and not plan.traits.uses_fp64 and target.has_slow_fma else 1
     slowness *= 2 if plan.path is CodePath.CONSERVATIVE else 1
     return plan.words / 2**20 * plan.traits.cost * slowness * (1 + plan.transform.odd_part * _ODD_FACTOR_COST)
 

@@ -29,6 +29,7 @@ class Target:
     has_fp64: bool
     vector_doubles: int  # the native SIMD width, in doubles
     has_slow_fp64: bool = False  # at a sixteenth of FP32's rate or less, as on gaming cards
+    has_slow_fma: bool = False  # FP32's may be done in software
 
 
 # Local memory of a multiprocessor. NVIDIA's driver reports 48 KiB, but allows a fixed array nearly this large.

@@ -12,6 +12,7 @@ import pytest
 from primeowl.device.source import program_source
 from primeowl.engine.api import EngineOptions
 from primeowl.engine.select.ladder import Ladder
+from primeowl.engine.select.rungs import Workload, offers
 from primeowl.transform.choose import candidates
 from primeowl.transform.target import CodePath, Target
 from tests.engine.rigging import squares_rightly
@@ -21,13 +22,17 @@ OCLGRIND_ICD = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
 AMD_BUILT_INS = Path("/usr/lib/clc/amdgcn--amdhsa.bc")
 
 
-@pytest.mark.parametrize(
-    ("runtime", "arithmetic"), [("pocl", "fp64"), ("pocl", "int"), ("rusticl", "int"), ("rusticl", "nofp64")]
-)
+@pytest.mark.parametrize(("runtime", "arithmetic"), [("pocl", "fp64"), ("pocl", "int"), ("rusticl", "int")])
 def test_the_first_rung_works(request, runtime, arithmetic):
     device = request.getfixturevalue(runtime)
     engine = Ladder(EngineOptions(arithmetic=arithmetic), [device]).open(44_497, squarings=1)
     assert engine.plan.path is CodePath.PORTABLE and squares_rightly(engine)
+
+
+@pytest.mark.parametrize(("runtime", "uses_floats"), [("pocl", True), ("rusticl", False)])
+def test_integers_go_first_where_fp32s_fma_is_done_in_software(request, runtime, uses_floats):
+    offered = offers([request.getfixturevalue(runtime)], EngineOptions(arithmetic="nofp64"), Workload(77_936_867, 1))
+    assert next(iter(offered.values()))[0].traits.uses_floats == uses_floats
 
 
 UNDER_OCLGRIND = """
