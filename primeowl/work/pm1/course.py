@@ -126,7 +126,7 @@ class Course:
         try:
             span, squarings = self._plan_stage_2(first.b1, choice.b2)
             saves.begin(span)
-            loop = Stage2Loop(self._space, saves, first.finish, self._speed, squarings, watch_gcd)
+            loop = Stage2Loop(self._space, saves, first.finish, self._speed, squarings, self._share, watch_gcd)
             finish = loop.run()
         except (NoStage2Error, SettingError) as reason:
             log.warning("The result is stage 1's, since stage 2 cannot run: %s", reason)

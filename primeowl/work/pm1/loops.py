@@ -63,13 +63,13 @@ class Stage2Loop(Loop[Stage2State, Sweep]):
         stage_1: Finish,
         speed: Speed,
         squarings: float,
+        share: float,
         on_step: Callable[[], None],
     ) -> None:
-        """`squarings` are about what the whole stage costs."""
+        """`squarings` are about what the whole stage costs, and `share` is its part of the free memory."""
         super().__init__(space, saves)
         self._span, self._stage_1, self._speed, self._on_step = saves.span, stage_1, speed, on_step
-        self._squarings = squarings
-        self._share = 1 / (space.session.config.workers or 1)  # of the free memory
+        self._squarings, self._share = squarings, share
         self._check_seconds = 0.0
         self._has_met_zero = False
         self.progress.label += " stage 2"
