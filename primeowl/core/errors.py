@@ -19,6 +19,10 @@ class ArgumentTypeError(SettingError, TypeError):
     """The Python API was given a value of the wrong type."""
 
 
+class ServerError(PrimeowlError):
+    """A request came to nothing. The server may have acted on it all the same."""
+
+
 class DeviceError(PrimeowlError):
     """The device or its driver failed."""
 

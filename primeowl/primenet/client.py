@@ -9,12 +9,11 @@ from dataclasses import dataclass
 from functools import partial
 
 from primeowl.core.config import Config
-from primeowl.core.errors import PrimeowlError
+from primeowl.core.errors import PrimeowlError, ServerError
 from primeowl.primenet import owed, protocol, reservations
 from primeowl.primenet.delivery import send_proofs, send_results
 from primeowl.primenet.intake import Intake
 from primeowl.primenet.link import DeniedError, Link, OutageError
-from primeowl.primenet.protocol import ServerError
 from primeowl.primenet.state import pause_after
 from primeowl.primenet.supply import Supply
 from primeowl.primenet.wishes import wishes_of

@@ -5,10 +5,11 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from primeowl.core.errors import ServerError
 from primeowl.files.disk import md5_of
 from primeowl.primenet import protocol
 from primeowl.primenet.link import HopelessError, Link, RejectedError
-from primeowl.primenet.protocol import Code, Reply, ServerError, UnheardError
+from primeowl.primenet.protocol import Code, Reply, UnheardError
 from primeowl.primenet.state import Attempts, proof_key
 from primeowl.primenet.transfers import upload_proof
 from primeowl.queue.outbox import Outbox, ResultLine, mark_sent

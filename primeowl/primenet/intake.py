@@ -4,16 +4,15 @@ import logging
 from collections.abc import Iterator
 from functools import partial
 
-from primeowl.core.errors import SettingError
+from primeowl.core.errors import ServerError, SettingError
 from primeowl.primenet import protocol
 from primeowl.primenet.link import Link, RejectedError
-from primeowl.primenet.protocol import Code, Reply, ServerError
+from primeowl.primenet.protocol import Code, Reply
 from primeowl.primenet.reservations import open_work_files, plan_return, queued
 from primeowl.queue.outbox import is_candidate
 from primeowl.queue.outlook import Outlook
 from primeowl.queue.worktodo import WorkFile
 from primeowl.work.assignment import Assignment
-from primeowl.work.kinds import terms_of
 from primeowl.work.primenet import Params
 
 log = logging.getLogger(__name__)
@@ -45,7 +44,7 @@ class Intake:
             entry.work: protocol.reserve(entry.worker or 0, entry.work.exponent, own)
             for entry in queued(Outlook(self._config, self._workers))
             if not entry.work.aid and entry.work.may_reserve and is_candidate(entry.work.exponent)
-            if (own := terms_of(entry.work).reservation(entry.work))
+            if (own := entry.work.reservation())
         }
         self._link.drop_attempts(_RESERVE, keep=set(map(_key, requests)))
         for work, request in requests.items():
@@ -99,7 +98,7 @@ class Intake:
         self._note_arrival(aid)
         try:
             line, work = protocol.work_line(reply)
-            terms_of(work).receive(work, reply, self._config)
+            work.receive(reply, self._config)
         except (ServerError, SettingError) as reason:
             log.warning("Giving back the assignment %s: %s", aid, reason)
             plan_return(self._link, aid)

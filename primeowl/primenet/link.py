@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
 from primeowl.core.config import Config
+from primeowl.core.errors import ServerError
 from primeowl.core.version import __version__
 from primeowl.primenet import machine, protocol
-from primeowl.primenet.protocol import Code, Reply, ServerError, UnheardError
+from primeowl.primenet.protocol import Code, Reply, UnheardError
 from primeowl.primenet.state import MOST_FAILURES, PRIMENET, Account, Attempts, Store, is_delivery
 from primeowl.primenet.transport import Addresses, Transport
 from primeowl.primenet.wishes import user_of

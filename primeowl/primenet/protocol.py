@@ -5,14 +5,14 @@ import re
 from dataclasses import dataclass
 from enum import IntEnum
 
-from primeowl.core.errors import PrimeowlError, SettingError
+from primeowl.core.errors import ServerError, SettingError
 from primeowl.files.text import quoted
 from primeowl.queue.outbox import EXPONENT_LIMIT, ResultLine
 from primeowl.queue.outlook import Entry
 from primeowl.queue.worklines import parse_line
 from primeowl.work.assignment import Assignment
-from primeowl.work.kinds import TERMS, terms_of
-from primeowl.work.primenet import Params
+from primeowl.work.kinds import KINDS
+from primeowl.work.primenet import Fields, Params
 
 CHECK_IN_SECONDS = 6 * 3600
 LONGEST_NAME = 20  # of a user or a computer
@@ -21,11 +21,6 @@ _UNKNOWN_ETA_SECONDS = 7 * 24 * 3600
 _LONGEST_ETA_SECONDS = 2**31 - 1
 _STAGE_2_MIB = 6144  # for P-1, as on a modest GPU: the server withholds that work from those with little
 _MOST_ASSIGNMENTS = 1000  # of one worker
-_ID, _WHOLE = "[0-9A-Fa-f]{32}", "-?[0-9]{1,12}"
-
-
-class ServerError(PrimeowlError):
-    """A request came to nothing. The server may have acted on it all the same."""
 
 
 class UnheardError(ServerError):
@@ -73,10 +68,9 @@ _ADVICE: dict[int, str] = dict.fromkeys(CLIENT_FAULTS, "This is likely a fault o
 
 
 @dataclass(frozen=True)
-class Reply:
+class Reply(Fields):
     code: int
     detail: str
-    fields: dict[str, str]
 
     def __str__(self) -> str:
         advice = f". {_ADVICE[self.code]}" if self.code in _ADVICE else ""
@@ -86,18 +80,6 @@ class Reply:
         if self.code != Code.SUCCESS:
             raise ServerError(str(self))
         return self
-
-    def field(self, name: str, pattern: str, default: str | None = None) -> str:
-        value = self.fields.get(name, default)
-        if value is None or not re.fullmatch(pattern, value):
-            raise ServerError(f"the reply's {name} is {'missing' if value is None else quoted(value)}")
-        return value
-
-    def number(self, name: str, default: int | None = None) -> int:
-        return int(self.field(name, _WHOLE, None if default is None else str(default)))
-
-    def identifier(self, name: str) -> str:
-        return self.field(name, _ID)
 
 
 @dataclass(frozen=True)
@@ -129,7 +111,7 @@ def parse_reply(body: bytes) -> Reply:
     fields = {key: value.strip() for key, equals, value in pairs if equals}
     if not (end and re.fullmatch("[0-9]{1,4}", fields.get("pnErrorResult", "")) and "pnErrorDetail" in fields):
         raise ServerError(f"the reply is not PrimeNet's: {quoted(text)}")
-    return Reply(int(fields["pnErrorResult"]), plain(fields["pnErrorDetail"]), fields)
+    return Reply(fields, int(fields["pnErrorResult"]), plain(fields["pnErrorDetail"]))
 
 
 def register(machine: Machine, version: str, hardware_id: str, user: str, computer: str | None) -> Params:
@@ -221,16 +203,16 @@ def report(line: ResultLine, user: str, computer: str, *, with_id: bool = True, 
     }
     if result.fft_length:
         params["fftlen"] = result.fft_length
-    return params | terms_of(work).report(result)
+    return params | result.report()
 
 
 def work_line(reply: Reply) -> tuple[str, Assignment]:
     """The line for an assignment, made only of numbers and hex digits. A ServerError if primeowl cannot do it."""
     work_type, exponent = reply.number("w"), reply.number("n")
-    terms = next((terms for terms in TERMS.values() if work_type in terms.work_types), None)
-    if terms is None or exponent >= EXPONENT_LIMIT:
+    kind = next((kind for kind in KINDS if work_type in kind.work_types), None)
+    if kind is None or exponent >= EXPONENT_LIMIT:
         raise ServerError(f"primeowl does not do work type {work_type} on exponent {exponent}")
-    line = terms.line(reply, reply.identifier("k").upper())
+    line = kind.offered_line(reply, reply.identifier("k").upper())
     try:
         work = parse_line(line)
     except SettingError as reason:

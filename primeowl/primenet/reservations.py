@@ -14,7 +14,6 @@ from primeowl.queue.outlook import Entry, Outlook
 from primeowl.queue.worktodo import WorkFile, work_files
 from primeowl.system.locks import BusyError
 from primeowl.work.assignment import Assignment
-from primeowl.work.kinds import terms_of
 
 log = logging.getLogger(__name__)
 
@@ -117,7 +116,7 @@ def _withdraw(link: Link, work: Assignment, note: str = "") -> bool:
     """Remove its line, or with a note make that a comment. False if its test is running."""
     try:
         with hold_idle(link.config.folder, work, link.stop):
-            terms_of(work).release(work, link.config)
+            work.release(link.config)
             for file in open_work_files(link):
                 with file.editing() as worklist:
                     if (found := worklist.find(work)) and found.aid == work.aid:

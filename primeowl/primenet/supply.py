@@ -16,7 +16,6 @@ from primeowl.primenet.wishes import Wishes
 from primeowl.queue.outlook import Outlook
 from primeowl.system.atomic import write_atomically
 from primeowl.work.assignment import Assignment
-from primeowl.work.kinds import terms_of
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +71,7 @@ class Supply:
         wanted = {f"{_START_VALUE}{work.aid}": work for work in lacking if self._link.may_hear_of(work.aid)}
         self._link.drop_attempts(_START_VALUE, keep=set(wanted))
         for key, work in wanted.items():
-            if not (work.aid and (path := terms_of(work).download_path(work, self._config.folder))):
+            if not (work.aid and (path := work.download_path(self._config.folder))):
                 continue
             self._link.attempt(key, f"Downloading {path.name}", partial(self._download, work, path))
             failures = self._link.account.attempts.get(key, Attempts()).failures

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from primeowl.core import limbs
+from primeowl.core.errors import ServerError
 from primeowl.core.mersenne import byte_size, is_residue
 from primeowl.files.checkpoint import word_bytes
-from primeowl.primenet.protocol import ServerError, plain
+from primeowl.primenet.protocol import plain
 from primeowl.primenet.transport import Answer, Transport
 from primeowl.system.atomic import open_file
 from primeowl.work.assignment import Assignment

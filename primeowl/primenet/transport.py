@@ -8,9 +8,9 @@ from typing import Any
 
 import httpx
 
-from primeowl.core.errors import SettingError
+from primeowl.core.errors import ServerError, SettingError
 from primeowl.core.version import __version__
-from primeowl.primenet.protocol import ServerError, UnheardError, plain
+from primeowl.primenet.protocol import UnheardError, plain
 from primeowl.primenet.state import PRIMENET
 from primeowl.system.stop import Stop
 from primeowl.work.primenet import Params

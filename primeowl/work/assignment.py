@@ -18,6 +18,7 @@ from primeowl.runner.workspace import Workspace
 from primeowl.work.factoring import Bounds, Factoring
 from primeowl.work.line import Line
 from primeowl.work.number import check_number, number_name
+from primeowl.work.primenet import Fields, Params
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +49,7 @@ class Assignment(ABC):
     kind: ClassVar[Kind]
     keywords: ClassVar[tuple[str, ...]]  # of its lines
     worktype: ClassVar[str]  # in its results
+    work_types: ClassVar[tuple[int, ...]]  # PrimeNet's numbers for it
     folder_prefix: ClassVar[str]  # before the exponent, in the name of a test's folder
     flag: ClassVar[str | None] = None  # that runs one from the command line
     takes_factors: ClassVar[bool] = False
@@ -152,6 +154,27 @@ class Assignment(ABC):
         """Delete its files, once its result is recorded."""
         self.saves(home.path).remove()
 
+    # PrimeNet
+
+    @classmethod
+    @abstractmethod
+    def offered_line(cls, offer: Fields, aid: str) -> str:
+        """Made only of checked numbers and hex digits."""
+
+    def reservation(self) -> Params | None:
+        """The parameters that reserve a line of the user's; None if there is no such thing."""
+        return None
+
+    def receive(self, offer: Fields, config: Config) -> None:  # noqa: B027
+        """Before its line is queued. A SettingError sends the work back."""
+
+    def release(self, config: Config) -> None:  # noqa: B027
+        """As its line is withdrawn."""
+
+    def download_path(self, folder: Path) -> Path | None:
+        """Where the start value goes, if the server has one for it."""
+        return None
+
     # Results
 
     @classmethod
@@ -183,6 +206,10 @@ class Result(ABC):
     @abstractmethod
     def verdict(self) -> str:
         """One sentence for the user."""
+
+    @abstractmethod
+    def report(self) -> Params:
+        """For PrimeNet: the result's type, and its own parameters."""
 
     @property
     def is_find(self) -> bool:

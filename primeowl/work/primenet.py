@@ -1,69 +1,45 @@
-"""What a kind of work provides for PrimeNet: its numbers there, and its share of the requests and replies."""
+"""What the kinds of work share in PrimeNet's requests and replies."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from pathlib import Path
-from typing import ClassVar, Generic, Protocol, TypeVar
+import re
+from dataclasses import dataclass
 
-from primeowl.core.config import Config
-from primeowl.work.assignment import Assignment, Result
+from primeowl.core.errors import ServerError
+from primeowl.files.text import quoted
 from primeowl.work.line import UNKNOWN_DEPTH
 
 Params = dict[str, str | int]
 
 MERSENNE: Params = {"A": 1, "b": 2, "c": -1}  # A * b**n + c
+RESERVED_MERSENNE: Params = {"A": 1, "b": 2, "C": -1}  # in a reservation, `c` is the worker
 DECIMAL = r"[0-9]{1,3}(?:\.[0-9]{1,20})?"
 
-_Work = TypeVar("_Work", bound=Assignment)
-_Result = TypeVar("_Result", bound=Result)
 
+@dataclass(frozen=True)
+class Fields:
+    """Of a reply from the server. A value that is missing or malformed raises."""
 
-class Offer(Protocol):
-    """The server's reply with an assignment. A value that is missing or malformed raises."""
+    fields: dict[str, str]
 
-    @property
-    def fields(self) -> Mapping[str, str]: ...
+    def field(self, name: str, pattern: str, default: str | None = None) -> str:
+        value = self.fields.get(name, default)
+        if value is None or not re.fullmatch(pattern, value):
+            raise ServerError(f"the reply's {name} is {'missing' if value is None else quoted(value)}")
+        return value
 
-    def field(self, name: str, pattern: str, default: str | None = None) -> str: ...
+    def number(self, name: str, default: int | None = None) -> int:
+        return int(self.field(name, "-?[0-9]{1,12}", None if default is None else str(default)))
 
-    def number(self, name: str, default: int | None = None) -> int: ...
+    def identifier(self, name: str) -> str:
+        return self.field(name, "[0-9A-Fa-f]{32}")
 
+    # The parts of an assignment's line
 
-class Terms(ABC, Generic[_Work, _Result]):
-    work_types: ClassVar[tuple[int, ...]]
+    def mersenne(self) -> str:
+        multiplier = self.field("A", r"1(?:\.0*)?")[0]
+        return f"{multiplier},{self.number('b')},{self.number('n')},{self.number('c')}"
 
-    @abstractmethod
-    def line(self, offer: Offer, aid: str) -> str:
-        """Made only of checked numbers and hex digits."""
+    def depth(self) -> str:
+        return self.field("sf", DECIMAL, str(UNKNOWN_DEPTH)).partition(".")[0]  # AutoPrimeNet reads no fraction here
 
-    @abstractmethod
-    def report(self, result: _Result) -> Params:
-        """The result's type, and its own parameters."""
-
-    def reservation(self, work: _Work) -> Params | None:
-        """The parameters that reserve a line of the user's; None if there is no such thing."""
-        return None
-
-    def receive(self, work: _Work, offer: Offer, config: Config) -> None:
-        """Before its line is queued. A SettingError sends the work back."""
-
-    def release(self, work: _Work, config: Config) -> None:
-        """As its line is withdrawn."""
-
-    def download_path(self, work: _Work, folder: Path) -> Path | None:
-        """Where the start value goes, if the server has one for it."""
-        return None
-
-
-def offered_number(offer: Offer) -> str:
-    multiplier = offer.field("A", r"1(?:\.0*)?")[0]
-    return f"{multiplier},{offer.number('b')},{offer.number('n')},{offer.number('c')}"
-
-
-def offered_depth(offer: Offer) -> str:
-    return offer.field("sf", DECIMAL, str(UNKNOWN_DEPTH)).partition(".")[0]  # AutoPrimeNet reads no fraction here
-
-
-def offered_factors(offer: Offer) -> str:
-    """The end of a line."""
-    return f',"{factors}"' if (factors := offer.field("kf", "[0-9,]*", "")) else ""
+    def factors(self) -> str:
+        return f',"{factors}"' if (factors := self.field("kf", "[0-9,]*", "")) else ""

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from primeowl.core.errors import SettingError
-from primeowl.primenet.protocol import Reply, ServerError, parse_reply, plain, work_line
+from primeowl.core.errors import ServerError, SettingError
+from primeowl.primenet.protocol import Reply, parse_reply, plain, work_line
 from primeowl.primenet.transport import PRIMENET, Addresses
 from primeowl.queue.worklines import parse_line
 from tests.harness import AID
@@ -47,7 +47,7 @@ def test_the_servers_words_become_one_printable_line(text):
 def test_any_assignment_is_one_sound_line_or_is_refused(changes):
     fields = {key: str(value) for key, value in prp(9973, k=AID).items()} | changes
     with suppress(ServerError):
-        line, work = work_line(Reply(0, "", fields))
+        line, work = work_line(Reply(fields, 0, ""))
         assert line.isascii()
         assert line.isprintable()
         assert parse_line(line) == work

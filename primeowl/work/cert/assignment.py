@@ -13,13 +13,17 @@ from primeowl.core.mersenne import packed
 from primeowl.engine.api import MAX_EXPONENT
 from primeowl.files.home import Home
 from primeowl.runner.workspace import Workspace
+from primeowl.system.atomic import move, write_atomically
 from primeowl.work.assignment import Assignment, Kind, Result
 from primeowl.work.cert.saves import CertSaves
-from primeowl.work.cert.start import StartValue
+from primeowl.work.cert.start import StartValue, bare_path, own_path
 from primeowl.work.gerbicz.loop import GerbiczLoop
 from primeowl.work.line import Line, mersenne_exponent, whole
+from primeowl.work.primenet import MERSENNE, Fields, Params
 
 log = logging.getLogger(__name__)
+
+_CERT = 200  # PrimeNet's type of work, and of result
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,9 @@ class CertResult(Result):
     def verdict(self) -> str:
         return f"The Cert of {self.assignment.number} is done: hash {self.sha3_hash}."
 
+    def report(self) -> Params:
+        return MERSENNE | {"r": _CERT, "s3": self.sha3_hash}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Cert(Assignment):
@@ -43,6 +50,7 @@ class Cert(Assignment):
     kind = Kind("Cert")
     keywords = ("Cert",)
     worktype = "Cert"
+    work_types = (_CERT,)
     folder_prefix = "cert-"
     is_urgent = True  # it is short, and another volunteer's result waits for it
     needs_id = True
@@ -83,6 +91,26 @@ class Cert(Assignment):
     def clean(self, config: Config, home: Home) -> None:
         super().clean(config, home)
         StartValue(config, self.exponent, self.aid).remove()
+
+    @classmethod
+    def offered_line(cls, offer: Fields, aid: str) -> str:
+        return f"Cert={aid},{offer.mersenne()},{offer.number('ns')}"
+
+    def receive(self, offer: Fields, config: Config) -> None:
+        """Until the download, an empty file under its own name keeps it from taking an older one without a name."""
+        if not (path := self.download_path(config.folder)).exists():
+            write_atomically(path, [])
+
+    def release(self, config: Config) -> None:
+        """Its start value must not serve the exponent's next assignment."""
+        own, bare = self.download_path(config.folder), bare_path(config.folder, self.exponent)
+        if own.exists():
+            StartValue(config, self.exponent, self.aid).remove()
+        elif bare.exists():
+            move(bare, own)
+
+    def download_path(self, folder: Path) -> Path:
+        return own_path(folder, self.exponent, str(self.aid))
 
     @classmethod
     def read_result(cls, fields: Mapping[str, Any], **shared: Any) -> Result:

@@ -17,8 +17,12 @@ from primeowl.work.line import UNKNOWN_DEPTH, Line, exponent_of, factoring_depth
 from primeowl.work.ll.loop import LucasLoop
 from primeowl.work.ll.saves import LucasSaves
 from primeowl.work.ll.sequence import shift_at
+from primeowl.work.primenet import Fields, Params
 
 log = logging.getLogger(__name__)
+
+_FIRST_TEST, _DOUBLE_CHECK = 100, 101  # PrimeNet's types of work
+_COMPOSITE, _PRIME = 100, 101  # and of result
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,9 @@ class LlResult(Result):
     def verdict(self) -> str:
         return f"{self.assignment.number} is {'prime!' if self.is_prime else f'composite: LL residue {self.res64}.'}"
 
+    def report(self) -> Params:
+        return {"r": _PRIME} if self.is_prime else {"r": _COMPOSITE, "rd": self.res64}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Ll(Assignment):
@@ -42,6 +49,7 @@ class Ll(Assignment):
     kind = Kind("LL")
     keywords = ("Test", "DoubleCheck", "AdvancedTest")
     worktype = "LL"
+    work_types = (_FIRST_TEST, _DOUBLE_CHECK)
     folder_prefix = "ll-"
     flag = "-ll"
     is_careful = True
@@ -95,6 +103,15 @@ class Ll(Assignment):
         if finish.residue == 0 or not config.clean:
             loop.save_last()
         return LlResult(self, finish.residue == 0, f"{res64(finish.residue):016x}").after(finish)
+
+    @classmethod
+    def offered_line(cls, offer: Fields, aid: str) -> str:
+        keyword = "Test" if offer.number("w") == _FIRST_TEST else "DoubleCheck"
+        return f"{keyword}={aid},{offer.number('n')},{offer.depth()},{offer.number('p1', 1)}"
+
+    def reservation(self) -> Params:
+        work_type = _DOUBLE_CHECK if self.is_double_check else _FIRST_TEST
+        return {"w": work_type, "sf": self.depth, "p1": int(not self.wants_pm1)}
 
     @classmethod
     def read_result(cls, fields: Mapping[str, Any], **shared: Any) -> Result:

@@ -21,10 +21,13 @@ from primeowl.work.pm1.bounds import EXPONENTS_PER_B1, SQUARINGS_PER_B1, can_pay
 from primeowl.work.pm1.course import Course
 from primeowl.work.pm1.factors import FactorSearch
 from primeowl.work.pm1.saves import Files, Outcome, Stage1Saves
+from primeowl.work.primenet import DECIMAL, MERSENNE, RESERVED_MERSENNE, Fields, Params
 
 log = logging.getLogger(__name__)
 
 _FIRST_TEST_SAVED = 1.3  # as Prime95 values a factor before a first PRP test
+_PFACTOR, _PMINUS1 = 4, 3  # PrimeNet's types of work
+_FACTOR, _NO_FACTOR = 2, 5  # and of result
 _B2_PER_B1 = 100  # where a Pminus1 line has 0
 _LEAST_SENT_FACTOR, _LEAST_SENT_B1 = 10**20, 50_000  # as for Prime95
 
@@ -49,6 +52,10 @@ class Pm1Result(Result):
             return f"P-1 found no factor of {self.assignment.number} with {bounds}."
         factors = ", ".join(map(str, self.factors))
         return f"{self.assignment.number} has the factor{'s' * (len(self.factors) > 1)} {factors}! P-1 had {bounds}."
+
+    def report(self) -> Params:
+        params = MERSENNE | {"r": _NO_FACTOR, "B1": self.b1} | ({"B2": self.b2} if self.b2 else {})
+        return params | ({"r": _FACTOR, "f": ",".join(map(str, self.factors))} if self.factors else {})
 
     @property
     def is_find(self) -> bool:
@@ -82,6 +89,7 @@ class Pm1(Assignment):
     kind = Kind("P-1")
     keywords = ("Pfactor", "Pminus1")
     worktype = "P-1"
+    work_types = (_PFACTOR, _PMINUS1)
     folder_prefix = "pm1-"
     flag = "-pm1"
     takes_factors = True
@@ -188,6 +196,19 @@ class Pm1(Assignment):
 
     def clean(self, config: Config, home: Home) -> None:
         Files(home.path, self.exponent).remove()
+
+    @classmethod
+    def offered_line(cls, offer: Fields, aid: str) -> str:
+        if offer.number("w") == _PFACTOR:
+            keyword, own = "Pfactor", f"{offer.depth()},{offer.field('saved', DECIMAL)}"
+        else:
+            keyword, own = "Pminus1", f"{offer.number('B1')},{offer.number('B2', 0)}"
+        return f"{keyword}={aid},{offer.mersenne()},{own}{offer.factors()}"
+
+    def reservation(self) -> Params:
+        if self.has_own_bounds:
+            return RESERVED_MERSENNE | {"w": _PMINUS1, "B1": self.bounds.b1, "B2": self.bounds.b2}
+        return RESERVED_MERSENNE | {"w": _PFACTOR, "sf": self.wish.depth, "saved": f"{self.tests_saved:g}"}
 
     @classmethod
     def read_result(cls, fields: Mapping[str, Any], **shared: Any) -> Result:

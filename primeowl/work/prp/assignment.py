@@ -16,8 +16,10 @@ from primeowl.system.logs import about
 from primeowl.work.assignment import Assignment, Kind, Result, introduce_test
 from primeowl.work.factoring import Bounds, Factoring
 from primeowl.work.line import UNKNOWN_DEPTH, Line, decimal, factoring_depth, mersenne_exponent, whole
+from primeowl.work.primenet import DECIMAL, RESERVED_MERSENNE, Fields, Params
 from primeowl.work.prp.loop import PrpLoop
 from primeowl.work.prp.proof_file import read_proof
+from primeowl.work.prp.proof_limits import ProofLimits, write_proof_limits
 from primeowl.work.prp.prover import Prover, verify
 from primeowl.work.prp.residues import Residues
 from primeowl.work.prp.result import HALVED_TYPES, PrpResult, final_residue, judge
@@ -25,6 +27,7 @@ from primeowl.work.prp.saves import PrpSaves
 
 log = logging.getLogger(__name__)
 
+_TEST = 150  # PrimeNet's type of work
 _MAX_BASE = 255  # Prime95's
 
 
@@ -39,6 +42,7 @@ class Prp(Assignment):
     kind = Kind("PRP")
     keywords = ("PRP", "PRPDC")
     worktype = "PRP-3"
+    work_types = (_TEST,)
     folder_prefix = ""
     flag = "-prp"
     takes_factors = True
@@ -133,6 +137,22 @@ class Prp(Assignment):
     def clean(self, config: Config, home: Home) -> None:
         super().clean(config, home)
         Residues(config, home, self.exponent).remove()
+
+    @classmethod
+    def offered_line(cls, offer: Fields, aid: str) -> str:
+        fields = [aid, offer.mersenne(), offer.depth(), offer.field("saved", DECIMAL, "0")]
+        if "base" in offer.fields or "rt" in offer.fields:
+            fields.append(f"{offer.number('base', 0)},{offer.number('rt', 0)}")
+        return f"{'PRPDC' if 'dc' in offer.fields else 'PRP'}={','.join(fields)}{offer.factors()}"
+
+    def reservation(self) -> Params:
+        return RESERVED_MERSENNE | {"w": _TEST, "sf": self.depth, "saved": f"{self.tests_saved:g}"}
+
+    def receive(self, offer: Fields, config: Config) -> None:
+        """`ppm` would chain several proofs of power `pp`. One is less load than that, and all that primeowl builds."""
+        if self.needs_proof and config.proof_power == 0:
+            raise SettingError("its base or residue type can only be settled by a proof, which -proof 0 forbids")
+        write_proof_limits(config.folder, ProofLimits.of(offer.number("pp", 0), offer.number("ph", 0)))
 
     @classmethod
     def read_result(cls, fields: Mapping[str, Any], **shared: Any) -> Result:

@@ -12,6 +12,7 @@ from primeowl.core.mersenne import low_bits, reduced, res64
 from primeowl.files.home import Home
 from primeowl.runner.rig import Rig
 from primeowl.work.assignment import Assignment, Result
+from primeowl.work.primenet import MERSENNE, Params
 from primeowl.work.prp.fermat import cofactor_is_probable_prime, fermat_residue, is_probable_prime, third
 from primeowl.work.prp.proof_file import ProofShelf
 
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 # With M the number, the residue types are 3 to the power of 1: M - 1, 2: (M - 1) / 2, 3: M + 1, and 4: (M + 1) / 2.
 # Type 5 is type 1 of M itself, reported for its cofactor.
 HALVED_TYPES = (2, 4)
+_COMPOSITE, _PROBABLE_PRIME = 150, 151  # PrimeNet's types of result
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,16 @@ class PrpResult(Result):
     def verdict(self) -> str:
         outcome = "a probable prime!" if self.is_prime else f"composite: PRP residue {self.res64}."
         return f"{self.assignment.number} is {outcome}"
+
+    def report(self) -> Params:
+        params = MERSENNE | {"r": _PROBABLE_PRIME, "base": 3, "gbz": 1}
+        if not self.is_prime:
+            params |= {"r": _COMPOSITE, "rd": self.res64, "rt": self.residue_type}
+        if factors := self.assignment.factors:
+            params["nkf"] = len(factors)
+        if self.proof:
+            params |= {"pp": self.proof.power, "ph": self.proof.md5}
+        return params
 
     def publish(self, config: Config, home: Home) -> None:
         shelf = ProofShelf(config.shared_folder, self.assignment.exponent, home.record.token)
