@@ -8,7 +8,7 @@ from primeowl.files.text import NOT_TEXT, content, is_text
 from primeowl.work.assignment import Assignment
 from primeowl.work.factoring import Bounds
 from primeowl.work.kinds import KINDS
-from primeowl.work.line import MAX_LINE_LENGTH, Line, parse_factors, whole
+from primeowl.work.line import MAX_LINE_LENGTH, parse_factors, whole
 
 AID = re.compile(r"\b[0-9A-Fa-f]{32}\b")
 
@@ -57,8 +57,9 @@ def parse_line(line: str) -> Assignment | None:
     while fields and _PRIME95_HINT.match(fields[0]):
         del fields[0]
     keyword, kind = _KEYWORDS[word]
-    work = kind.parse(Line(keyword, fields, factors, Bounds(**given)))
-    return replace(work, aid=aid, may_reserve=first not in _NO_RESERVATION).checked()
+    bounds, work = Bounds(**given), kind.parse(keyword, fields)
+    may_reserve = first not in _NO_RESERVATION
+    return replace(work, aid=aid, factors=factors, may_reserve=may_reserve, bounds=work.bounds or bounds).checked()
 
 
 def _split_factors(text: str) -> tuple[str, tuple[int, ...]]:

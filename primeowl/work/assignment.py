@@ -16,8 +16,7 @@ from primeowl.files.home import Home
 from primeowl.files.saves import Saves
 from primeowl.runner.workspace import Workspace
 from primeowl.work.factoring import Bounds, Factoring
-from primeowl.work.line import Line
-from primeowl.work.number import check_number, number_name
+from primeowl.work.line import check_number, number_name
 from primeowl.work.primenet import Fields, Params
 
 log = logging.getLogger(__name__)
@@ -61,8 +60,8 @@ class Assignment(ABC):
 
     @classmethod
     @abstractmethod
-    def parse(cls, line: Line) -> Self:
-        """Without its ID. A SettingError gives the reason why the fields are wrong."""
+    def parse(cls, keyword: str, fields: list[str]) -> Self:
+        """From the fields between its ID and its known factors. A SettingError says why they are wrong."""
 
     @property
     @abstractmethod

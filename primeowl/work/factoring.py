@@ -27,6 +27,9 @@ class Bounds:
         if self.b2 and not (1 if self.b1 else 2) <= self.b2 <= MAX_B2:
             raise SettingError(f"the bound B2 must be from 2 to {MAX_B2:,}")
 
+    def __bool__(self) -> bool:
+        return bool(self.b1 or self.b2)
+
     @property
     def prefix(self) -> str:
         """Of a line."""

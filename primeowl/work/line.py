@@ -1,23 +1,17 @@
-"""A work line after its keyword and ID, and readers of the fields that several kinds have."""
+"""The fields that the lines of several kinds have, and the number that they name."""
 
+import math
 import re
-from dataclasses import dataclass, field
+
+import gmpy2
 
 from primeowl.core.errors import SettingError
+from primeowl.engine.api import MAX_EXPONENT
 from primeowl.files.text import quoted
-from primeowl.work.factoring import Bounds
-from primeowl.work.number import MAX_FACTOR_DIGITS
 
 MAX_LINE_LENGTH = 10_000
+MAX_FACTOR_DIGITS = 4000  # of all known factors together
 UNKNOWN_DEPTH = 99  # which tells Prime95 that no trial factoring is wanted
-
-
-@dataclass(frozen=True)
-class Line:
-    keyword: str  # as its kind spells it
-    fields: list[str]
-    factors: tuple[int, ...] = ()
-    bounds: Bounds = field(default_factory=Bounds)  # of its prefix
 
 
 def mersenne_exponent(fields: list[str]) -> int:
@@ -54,3 +48,27 @@ def decimal(text: str, what: str, most: int) -> float:
     if not re.fullmatch(r"(?:0|[1-9][0-9]*)(?:\.[0-9]*)?", text) or float(text) > most:
         raise SettingError(f"the {what} {quoted(text)} is not a number from 0 to {most}")
     return float(text)
+
+
+def number_name(exponent: int, factors: tuple[int, ...]) -> str:
+    """As proof files spell it."""
+    return "/".join([f"M{exponent}", *map(str, factors)])
+
+
+def check_number(exponent: int, factors: tuple[int, ...]) -> None:
+    if not 2 <= exponent <= MAX_EXPONENT:
+        raise SettingError(f"the exponent must be from 2 to {MAX_EXPONENT:,}")
+    if not factors:
+        return
+    if exponent % 2 == 0:
+        raise SettingError("a cofactor test needs an odd exponent")
+    if sum(gmpy2.num_digits(factor) for factor in factors) > MAX_FACTOR_DIGITS:
+        raise SettingError(f"the known factors have more than {MAX_FACTOR_DIGITS} digits")
+    for factor in factors:
+        if factor < 2 or pow(2, exponent, factor) != 1:
+            raise SettingError(f"{factor} is not a factor of M{exponent}")
+    product = math.prod(factors)
+    if pow(2, exponent, product) != 1:
+        raise SettingError(f"the product of the known factors does not divide M{exponent}; is one given twice?")
+    if product.bit_length() == exponent:
+        raise SettingError(f"the known factors make up all of M{exponent}, so no cofactor is left")

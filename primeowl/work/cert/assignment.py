@@ -18,7 +18,7 @@ from primeowl.work.assignment import Assignment, Kind, Result
 from primeowl.work.cert.saves import CertSaves
 from primeowl.work.cert.start import StartValue, bare_path, own_path
 from primeowl.work.gerbicz.loop import GerbiczLoop
-from primeowl.work.line import Line, mersenne_exponent, whole
+from primeowl.work.line import mersenne_exponent, whole
 from primeowl.work.primenet import MERSENNE, Fields, Params
 
 log = logging.getLogger(__name__)
@@ -56,13 +56,13 @@ class Cert(Assignment):
     needs_id = True
 
     @classmethod
-    def parse(cls, line: Line) -> Self:
-        if len(line.fields) != 5:
+    def parse(cls, keyword: str, fields: list[str]) -> Self:
+        if len(fields) != 5:
             raise SettingError("expected Cert=[AID,]1,2,p,-1,squarings")
-        exponent = mersenne_exponent(line.fields)
-        if not 1 <= (squarings := whole(line.fields[4], "number of squarings")) <= MAX_EXPONENT:
+        exponent = mersenne_exponent(fields)
+        if not 1 <= (squarings := whole(fields[4], "number of squarings")) <= MAX_EXPONENT:
             raise SettingError(f"the number of squarings must be from 1 to {MAX_EXPONENT:,}")
-        return cls(exponent, factors=line.factors, squarings=squarings)
+        return cls(exponent, squarings=squarings)
 
     @property
     def line(self) -> str:

@@ -13,7 +13,7 @@ from primeowl.files.text import quoted
 from primeowl.runner.workspace import Workspace
 from primeowl.work.assignment import Assignment, Kind, Result, introduce_test
 from primeowl.work.factoring import Bounds, Factoring
-from primeowl.work.line import UNKNOWN_DEPTH, Line, exponent_of, factoring_depth
+from primeowl.work.line import UNKNOWN_DEPTH, exponent_of, factoring_depth
 from primeowl.work.ll.loop import LucasLoop
 from primeowl.work.ll.saves import LucasSaves
 from primeowl.work.ll.sequence import shift_at
@@ -55,21 +55,15 @@ class Ll(Assignment):
     is_careful = True
 
     @classmethod
-    def parse(cls, line: Line) -> Self:
-        if not 1 <= len(line.fields) <= 3:
+    def parse(cls, keyword: str, fields: list[str]) -> Self:
+        if not 1 <= len(fields) <= 3:
             raise SettingError("expected Test=[AID,]p[,tf[,pm1done]]")
-        exponent, depth, pm1_done = line.fields + [str(UNKNOWN_DEPTH), "1"][len(line.fields) - 1 :]
+        exponent, depth, pm1_done = fields + [str(UNKNOWN_DEPTH), "1"][len(fields) - 1 :]
         bits = factoring_depth(depth)
         if pm1_done not in ("0", "1"):
             raise SettingError(f"the P-1 field must be 0 or 1, not {quoted(pm1_done)}")
-        return cls(
-            exponent_of(exponent),
-            factors=line.factors,
-            bounds=line.bounds,
-            depth=bits,
-            wants_pm1=pm1_done == "0",
-            is_double_check=line.keyword == "DoubleCheck",
-        )
+        is_double_check = keyword == "DoubleCheck"
+        return cls(exponent_of(exponent), depth=bits, wants_pm1=pm1_done == "0", is_double_check=is_double_check)
 
     @property
     def line(self) -> str:

@@ -16,7 +16,7 @@ from primeowl.files.home import Home
 from primeowl.runner.workspace import Workspace
 from primeowl.work.assignment import Assignment, Kind, Pending, Result
 from primeowl.work.factoring import Bounds, Factoring
-from primeowl.work.line import Line, decimal, factoring_depth, mersenne_exponent, whole
+from primeowl.work.line import decimal, factoring_depth, mersenne_exponent, whole
 from primeowl.work.pm1.bounds import EXPONENTS_PER_B1, SQUARINGS_PER_B1, can_pay
 from primeowl.work.pm1.course import Course
 from primeowl.work.pm1.factors import FactorSearch
@@ -111,27 +111,20 @@ class Pm1(Assignment):
         )
 
     @classmethod
-    def parse(cls, line: Line) -> Self:
-        return cls._parse_pminus1(line) if line.keyword == "Pminus1" else cls._parse_pfactor(line)
+    def parse(cls, keyword: str, fields: list[str]) -> Self:
+        return cls._parse_pminus1(fields) if keyword == "Pminus1" else cls._parse_pfactor(fields)
 
     @classmethod
-    def _parse_pfactor(cls, line: Line) -> Self:
-        fields = line.fields
+    def _parse_pfactor(cls, fields: list[str]) -> Self:
         if len(fields) == 3 and fields[2] in ("0", "1"):  # the old form, whose last field marks a double check
             fields = ["1", "2", fields[0], "-1", fields[1], "1" if fields[2] == "1" else str(_FIRST_TEST_SAVED)]
         if len(fields) != 6:
             raise SettingError('expected Pfactor=[AID,]1,2,p,-1,tf,saved[,"factors"]')
-        return cls(
-            mersenne_exponent(fields),
-            factors=line.factors,
-            depth=factoring_depth(fields[4]),
-            tests_saved=decimal(fields[5], "number of tests saved", most=100),
-            bounds=line.bounds,
-        )
+        exponent, depth = mersenne_exponent(fields), factoring_depth(fields[4])
+        return cls(exponent, depth=depth, tests_saved=decimal(fields[5], "number of tests saved", most=100))
 
     @classmethod
-    def _parse_pminus1(cls, line: Line) -> Self:
-        fields = line.fields
+    def _parse_pminus1(cls, fields: list[str]) -> Self:
         if not 6 <= len(fields) <= 8:
             raise SettingError('expected Pminus1=[AID,]1,2,p,-1,B1,B2[,tf[,B2start]][,"factors"]')
         exponent, b1 = mersenne_exponent(fields), whole(fields[4], "bound B1")
@@ -139,7 +132,6 @@ class Pm1(Assignment):
             raise SettingError("the bound B1 cannot be 0")
         return cls(
             exponent,
-            factors=line.factors,
             bounds=Bounds(b1, whole(fields[5], "bound B2") or _B2_PER_B1 * b1),
             depth=factoring_depth(fields[6]) if len(fields) > 6 else None,
             b2_start=whole(fields[7], "start of stage 2") if len(fields) > 7 else 0,
@@ -182,7 +174,7 @@ class Pm1(Assignment):
             self.checked()
         except SettingError as reason:
             return str(reason)
-        if self._asked(config) == Bounds() and not can_pay(self.exponent, self.wish):
+        if not self._asked(config) and not can_pay(self.exponent, self.wish):
             return "no bounds would save time"
         return None
 
@@ -218,7 +210,7 @@ class Pm1(Assignment):
 
     def _asked(self, config: Config) -> Bounds:
         """The line's bounds win over the flags'."""
-        return self.bounds if self.bounds != Bounds() else Bounds(config.b1, config.b2)
+        return self.bounds or Bounds(config.b1, config.b2)
 
 
 class _PendingResult(Pending):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from primeowl.core.mersenne import modulus
 from primeowl.system.background import BackgroundCall
-from primeowl.work.number import MAX_FACTOR_DIGITS
+from primeowl.work.line import MAX_FACTOR_DIGITS
 from primeowl.work.pm1.stage1 import BASE
 
 _OWN_PROCESS_FROM = 2_000_000  # below this a GCD takes less time than a process takes to start

@@ -15,7 +15,7 @@ from primeowl.runner.workspace import Workspace
 from primeowl.system.logs import about
 from primeowl.work.assignment import Assignment, Kind, Result, introduce_test
 from primeowl.work.factoring import Bounds, Factoring
-from primeowl.work.line import UNKNOWN_DEPTH, Line, decimal, factoring_depth, mersenne_exponent, whole
+from primeowl.work.line import UNKNOWN_DEPTH, decimal, factoring_depth, mersenne_exponent, whole
 from primeowl.work.primenet import DECIMAL, RESERVED_MERSENNE, Fields, Params
 from primeowl.work.prp.loop import PrpLoop
 from primeowl.work.prp.proof_file import read_proof
@@ -48,18 +48,17 @@ class Prp(Assignment):
     takes_factors = True
 
     @classmethod
-    def parse(cls, line: Line) -> Self:
-        fields = line.fields if len(line.fields) != 1 else ["1", "2", line.fields[0], "-1"]
+    def parse(cls, keyword: str, fields: list[str]) -> Self:
+        if len(fields) == 1:
+            fields = ["1", "2", fields[0], "-1"]
         if not 4 <= len(fields) <= 8:
             raise SettingError('expected PRP=[AID,]1,2,p,-1[,tf,saved[,base,type]][,"factors"]')
         depth, saved, base, residue_type = fields[4:] + [str(UNKNOWN_DEPTH), "0", "0", "0"][len(fields) - 4 :]
         work = cls(
             mersenne_exponent(fields),
-            factors=line.factors,
-            bounds=line.bounds,
             depth=factoring_depth(depth),
             tests_saved=decimal(saved, "number of tests saved", most=100),
-            is_double_check=line.keyword == "PRPDC",
+            is_double_check=keyword == "PRPDC",
             base=whole(base, "base"),
             residue_type=whole(residue_type, "residue type"),
         )

@@ -12,8 +12,7 @@ from primeowl.core.mersenne import byte_size, packed
 from primeowl.core.model import ProofInfo
 from primeowl.files.disk import md5_of
 from primeowl.system.atomic import make_folder, move, open_file, remove, write_atomically
-from primeowl.work.line import MAX_LINE_LENGTH, parse_factors
-from primeowl.work.number import check_number, number_name
+from primeowl.work.line import MAX_LINE_LENGTH, check_number, number_name, parse_factors
 from primeowl.work.prp.proof import Proof
 
 MAX_READABLE_POWER = 16
