@@ -33,6 +33,10 @@ class Layout:
     header: str  # with {p}, and any of {k}, {block}, {res64}, {errors}, {seconds}, {crc} and fields of its own
     has_crc_word: bool = True  # between the header and the residue
 
+    def of(self, state: State, **own: int) -> str:
+        fields = {"p": state.exponent, "k": state.k, "block": state.block, "errors": state.errors.gerbicz}
+        return self.header.format(**fields, res64=f"{state.res64:016x}", seconds=f"{state.seconds:.6f}", **own)
+
 
 @dataclass(frozen=True)
 class Contents:

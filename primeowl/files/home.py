@@ -7,10 +7,9 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from primeowl.core.model import ErrorCounts, Finish
-from primeowl.files import checkpoint
-from primeowl.files.checkpoint import DamagedFileError, Layout
-from primeowl.files.saves import set_aside
+from primeowl.core.model import Finish
+from primeowl.files.checkpoint import Layout
+from primeowl.files.saves import read_finish, write_finish
 from primeowl.files.text import read_lines
 from primeowl.system.atomic import remove, write_atomically
 
@@ -69,28 +68,12 @@ class Home:
         self.record = Record()
 
     def write_finish(self, finish: Finish, exponent: int, k: int) -> None:
-        """Keep the residue of iteration k, the last, for as long as work on it goes on."""
-        trailer = {
-            "k": k,
-            "errors": asdict(finish.errors),
-            "fft_type": finish.fft_type,
-            "fft_length": finish.fft_length,
-        }
-        parts = checkpoint.encode(_FINISH.header.format(p=exponent), finish.residue, exponent, trailer)
-        write_atomically(self.path / "finished", parts)
+        """Of iteration k, the last."""
+        write_finish(self.path / "finished", _FINISH.header.format(p=exponent), finish, exponent, k=k)
 
     def read_finish(self, exponent: int, k: int) -> Finish | None:
-        if not (path := self.path / "finished").exists():
-            return None
-        try:
-            contents, residue = checkpoint.read(path, exponent, [_FINISH])
-            if not (own := contents.trailer):
-                raise DamagedFileError("it is cut short")
-        except DamagedFileError as damage:
-            set_aside(path, damage)
-            return None
-        finish = Finish(residue, ErrorCounts(**own["errors"]), fft_type=own["fft_type"], fft_length=own["fft_length"])
-        return finish if own.get("k", exponent) == k else None
+        found = read_finish(self.path / "finished", _FINISH, exponent)
+        return found[0] if found and found[1].trailer.get("k", exponent) == k else None
 
     def drop_finish(self) -> None:
         remove(self.path / "finished")

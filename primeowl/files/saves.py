@@ -4,11 +4,13 @@ import logging
 import re
 from abc import ABC, abstractmethod
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
 
-from primeowl.core.model import State
-from primeowl.files.checkpoint import DamagedFileError, Layout, peek
+from primeowl.core.model import ErrorCounts, Finish, State
+from primeowl.files import checkpoint
+from primeowl.files.checkpoint import Contents, DamagedFileError, Layout
 from primeowl.system.atomic import DRAFT_SUFFIX, discard, move, remove, write_atomically
 
 log = logging.getLogger(__name__)
@@ -19,6 +21,27 @@ S = TypeVar("S", bound=State)
 def set_aside(path: Path, reason: object, suffix: str = ".bad") -> None:
     move(path, path.with_name(path.name + suffix))
     log.warning("Set %s aside as %s: %s", path, suffix, reason)
+
+
+def write_finish(path: Path, header: str, finish: Finish, exponent: int, **own: int) -> None:
+    """Keep a last residue, for as long as work on it goes on."""
+    trailer = {**own, "errors": asdict(finish.errors), "fft_type": finish.fft_type, "fft_length": finish.fft_length}
+    write_atomically(path, checkpoint.encode(header, finish.residue, exponent, trailer))
+
+
+def read_finish(path: Path, layout: Layout, exponent: int) -> tuple[Finish, Contents] | None:
+    if not path.exists():
+        return None
+    try:
+        contents, residue = checkpoint.read(path, exponent, [layout])
+        if not (own := contents.trailer):
+            raise DamagedFileError("it is cut short")
+    except DamagedFileError as damage:
+        set_aside(path, damage)
+        return None
+    return Finish(
+        residue, ErrorCounts(**own["errors"]), fft_type=own["fft_type"], fft_length=own["fft_length"]
+    ), contents
 
 
 class Saves(ABC, Generic[S]):
@@ -123,7 +146,7 @@ class Saves(ABC, Generic[S]):
 
     def _peek(self, path: Path) -> State | None:
         with suppress(OSError, DamagedFileError):
-            return peek(path, self.layouts).progress
+            return checkpoint.peek(path, self.layouts).progress
         return None
 
     def _try(self, path: Path, named_k: int | None = None) -> S | None:

@@ -23,13 +23,11 @@ class GerbiczSaves(Saves[GerbiczState]):
         return self.seed
 
     def encode(self, state: GerbiczState) -> list[bytes]:
-        numbers = {"p": state.exponent, "k": state.k, "block": state.block, "errors": state.errors.gerbicz}
-        header = PRP_13.header.format(**numbers, res64=f"{state.res64:016x}", seconds=f"{state.seconds:.6f}")
         # An unverified save has no k in its name to check the header against, and nothing else would show a wrong k.
         trailer: dict[str, Any] = {} if state.verified else {"verified": False}
         if state.origin:
             trailer["origin"] = state.origin
-        return checkpoint.encode(header, state.product, state.exponent, trailer)
+        return checkpoint.encode(PRP_13.of(state), state.product, state.exponent, trailer)
 
     def decode(self, path: Path) -> GerbiczState:
         contents, product = checkpoint.read(path, self.exponent, self.layouts)

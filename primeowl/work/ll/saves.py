@@ -30,9 +30,8 @@ class LucasSaves(Saves[LucasState]):
     numbers_unchecked = True  # PRPLL reads no others
 
     def encode(self, state: LucasState) -> list[bytes]:
-        header = _LL_13.header.format(p=state.exponent, k=state.k, seconds=f"{state.seconds:.6f}")
         trailer = {"shift": state.first_shift, "errors": asdict(state.errors), "verified": state.verified}
-        return checkpoint.encode(header, state.residue, state.exponent, trailer)
+        return checkpoint.encode(_LL_13.of(state), state.residue, state.exponent, trailer)
 
     def decode(self, path: Path) -> LucasState:
         """Whatever the file says, the state has yet to pass the Jacobi check."""

@@ -7,11 +7,11 @@ from pathlib import Path
 from gmpy2 import mpz
 
 from primeowl.core.mersenne import is_residue
-from primeowl.core.model import ErrorCounts, Finish, Stage, State
+from primeowl.core.model import Finish, Stage, State
 from primeowl.files import checkpoint
 from primeowl.files.checkpoint import Contents, DamagedFileError, Layout
-from primeowl.files.saves import Saves, set_aside
-from primeowl.system.atomic import remove, write_atomically
+from primeowl.files.saves import Saves, read_finish, write_finish
+from primeowl.system.atomic import remove
 from primeowl.work.gerbicz.chain import GerbiczState
 from primeowl.work.gerbicz.saves import GerbiczSaves
 from primeowl.work.pm1.shape import Span
@@ -29,12 +29,8 @@ _OUTCOME = Layout("PRIMEOWL PM1 END 1 N=1*2^{p}-1 B1={b1} B2={b2} low={low}\n")
 
 
 def _encode(layout: Layout, state: State, value: mpz, **numbers: int) -> list[bytes]:
-    header = layout.header.format(
-        p=state.exponent, k=state.k, res64=f"{state.res64:016x}", seconds=f"{state.seconds:.6f}", **numbers
-    )
-    return checkpoint.encode(
-        header, value, state.exponent, {"errors": asdict(state.errors), "verified": state.verified}
-    )
+    trailer = {"errors": asdict(state.errors), "verified": state.verified}
+    return checkpoint.encode(layout.of(state, **numbers), value, state.exponent, trailer)
 
 
 def _read(path: Path, exponent: int, layout: Layout) -> tuple[Contents, mpz]:
@@ -71,7 +67,7 @@ class Stage1Saves(GerbiczSaves):
         return _furthest(self.folder, f"*.{self.suffix}", _STAGE_1)
 
     def encode(self, state: GerbiczState) -> list[bytes]:
-        return _encode(_STAGE_1, state, state.product, b1=self.digits.b1, block=state.block, end=self.end)
+        return _encode(_STAGE_1, state, state.product, b1=self.digits.b1, end=self.end)
 
     def decode(self, path: Path) -> GerbiczState:
         contents, product = _read(path, self.exponent, _STAGE_1)
@@ -131,23 +127,12 @@ class Files:
         self._outcomes = {stage: folder / f"{exponent}-stage{stage}.end" for stage in (1, 2)}
 
     def write(self, outcome: Outcome) -> None:
-        finish = outcome.finish
         header = _OUTCOME.header.format(p=self._exponent, b1=outcome.b1, b2=outcome.b2, low=outcome.low)
-        trailer = {"errors": asdict(finish.errors), "fft_type": finish.fft_type, "fft_length": finish.fft_length}
-        parts = checkpoint.encode(header, finish.residue, self._exponent, trailer)
-        write_atomically(self._outcomes[2 if outcome.b2 else 1], parts)
+        write_finish(self._outcomes[2 if outcome.b2 else 1], header, outcome.finish, self._exponent)
 
     def read(self, stage: int) -> Outcome | None:
-        if not (path := self._outcomes[stage]).exists():
-            return None
-        try:
-            contents, value = _read(path, self._exponent, _OUTCOME)
-        except DamagedFileError as damage:
-            set_aside(path, damage)
-            return None
-        own = contents.trailer
-        finish = Finish(value, ErrorCounts(**own["errors"]), fft_type=own["fft_type"], fft_length=own["fft_length"])
-        return Outcome(finish, *(int(contents.header[name]) for name in ("b1", "b2", "low")))
+        found = read_finish(self._outcomes[stage], _OUTCOME, self._exponent)
+        return found and Outcome(found[0], *(int(found[1].header[name]) for name in ("b1", "b2", "low")))
 
     def stage(self) -> Stage | None:
         """Stage 2 is taken to be as long as stage 1, and that as long as its saves say."""
