@@ -1,4 +1,4 @@
-"""Failures that reach the user as one message, without a traceback."""
+"""Failures. A PrimeowlError reaches the user as one message, without a traceback."""
 
 OK, FAILED, BAD_INPUT, HUNG, INTERRUPTED = 0, 1, 2, 3, 130  # exit codes
 
@@ -21,6 +21,14 @@ class ArgumentTypeError(SettingError, TypeError):
 
 class ServerError(PrimeowlError):
     """A request came to nothing. The server may have acted on it all the same."""
+
+
+class CheckError(Exception):
+    """The arithmetic went wrong. `counter` names the field of ErrorCounts that records it."""
+
+    def __init__(self, reason: str, counter: str | None = None) -> None:
+        super().__init__(reason)
+        self.counter = counter
 
 
 class DeviceError(PrimeowlError):

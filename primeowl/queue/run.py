@@ -14,7 +14,7 @@ from primeowl.queue.conclusion import clean_up, conclude, find_line, settle_othe
 from primeowl.queue.homes import Homes, owner_of, take_home
 from primeowl.queue.journal import Journal
 from primeowl.queue.results import format_result, recorded_results
-from primeowl.queue.waitlist import Beside, Superseded, Waitlist
+from primeowl.queue.waitlist import Superseded, Waitlist
 from primeowl.queue.worktodo import WorkFile
 from primeowl.runner.rig import Rig
 from primeowl.runner.session import Session
@@ -124,9 +124,9 @@ def _compute(
     session: Session, work: Assignment, home: Home, earlier: Sequence[Result], waitlist: Waitlist | None
 ) -> Result | Pending | None:
     Places(session.config).remember()
-    beside = None if waitlist is None else Beside(waitlist, work)
     with Rig(session, work.exponent, careful=work.is_careful) as rig, closing(BackgroundWriter()) as writer:
-        return work.compute(Workspace(session, home, rig, writer, beside), earlier)
+        hooks = () if waitlist is None else (partial(waitlist.attend, work), partial(waitlist.await_earlier, work))
+        return work.compute(Workspace(session, home, rig, writer, *hooks), earlier)
 
 
 def _finish(session: Session, home: Home, queue: WorkFile | None, result: Result) -> Result:

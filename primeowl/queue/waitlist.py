@@ -68,25 +68,11 @@ class Waitlist:
             self._stop.sleep(_POLL_SECONDS)
             self.attend(running)
 
-    def has_exponent(self, exponent: int) -> bool:
-        return any(work.exponent == exponent for work in self._entries)
+    def await_earlier(self, running: Assignment) -> None:
+        """A test's result comes after those that could have spared it."""
+        self.wait_until(lambda: all(work.exponent != running.exponent for work in self._entries), running)
 
     def close(self) -> None:
         """Their files stay, and the next run goes on from those."""
         while self._entries:
             self._entries.popitem()[1].held.close()
-
-
-@dataclass(frozen=True)
-class Beside:
-    """The waitlist as the running work sees it."""
-
-    waitlist: Waitlist
-    running: Assignment
-
-    def attend(self) -> None:
-        self.waitlist.attend(self.running)
-
-    def wait(self) -> None:
-        """A test's result comes after those that could have spared it."""
-        self.waitlist.wait_until(lambda: not self.waitlist.has_exponent(self.running.exponent), self.running)

@@ -4,17 +4,19 @@ import logging
 import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import replace
 from typing import Generic, Protocol, TypeVar
 
-from primeowl.core.errors import DeviceError, DeviceLostError, PrimeowlError
+from gmpy2 import mpz
+
+from primeowl.core.errors import CheckError, DeviceError, DeviceLostError, PrimeowlError
+from primeowl.core.mersenne import res64
 from primeowl.core.model import ErrorCounts, Finish, Stage
 from primeowl.engine.api import EngineInfo, Reg
 from primeowl.files.live import Live, write_live
 from primeowl.files.saves import S, Saves
-from primeowl.runner.failure import CheckError
 from primeowl.runner.pacer import Pacer
 from primeowl.runner.progress import Progress
 from primeowl.runner.schedule import Schedule
@@ -62,9 +64,8 @@ class Loop(ABC, Generic[S, W]):
         self._clock_zero = 0.0
         self._timed_from = 0
         self._engine_info: EngineInfo | None = None
-        self._writer, self._earlier = space.writer, space.earlier
+        self._space, self.writer = space, space.writer
         self._save_error: OSError | None = None
-        self._fatal_error: OSError | None = None
 
     @abstractmethod
     def first_state(self) -> S: ...
@@ -118,7 +119,7 @@ class Loop(ABC, Generic[S, W]):
                 while True:
                     try:
                         finish = self._attempt()
-                        self.flush()
+                        self.writer.flush()
                         return finish
                     except _StopgapExpired:
                         continue
@@ -131,7 +132,7 @@ class Loop(ABC, Generic[S, W]):
                 raise
 
     def load(self, below: int | None = None) -> None:
-        self.flush()
+        self.writer.flush()
         self.good = self.saves.load(below) or self.first_state()
         self._clock_zero = time.monotonic() - self.good.seconds
         self._saved_k = self.good.k
@@ -142,7 +143,7 @@ class Loop(ABC, Generic[S, W]):
         if isinstance(failure, CheckError) and failure.counter:
             self.errors = self.errors.plus(failure.counter)
         log.warning("EE %9d %s%s", self._reached, failure, self._error_note())
-        self.flush()
+        self.writer.flush()
         self.saves.drop_unchecked(after=self.good.k)
         self._saved_k, self._failed_at, self.injected_at = self.good.k, self._reached, math.inf
         self._retry_step = max(1, (self._reached - self.good.k + 3) // 4)
@@ -163,26 +164,9 @@ class Loop(ABC, Generic[S, W]):
     def save(self, state: S) -> None:
         if 0 < state.k < self.end:  # AutoPrimeNet divides by k
             stamped = replace(state, errors=self.errors, seconds=time.monotonic() - self._clock_zero)
-            self.write(lambda: self._write_save(stamped))
+            self.writer.submit(lambda: self._write_save(stamped))
             self._saved_k = max(self._saved_k, state.k)
         self.schedule.saved()
-
-    def write(self, action: Callable[[], None]) -> None:
-        """Beside the work, and in order. An OSError ends the run, and nothing that follows it is written."""
-
-        def guarded_action() -> None:
-            try:
-                if not self._fatal_error:
-                    action()
-            except OSError as error:
-                self._fatal_error = error
-
-        self._writer.submit(guarded_action)
-
-    def flush(self) -> None:
-        self._writer.flush()
-        if self._fatal_error:
-            raise self._fatal_error
 
     def save_last(self) -> None:
         """Leave a save from just before the end, for a test whose files are kept."""
@@ -191,6 +175,14 @@ class Loop(ABC, Generic[S, W]):
     def pause(self, state: S) -> None:
         """The run's iterations are used up."""
         self.check(state, wait=True)
+
+    def passed_last(self, residue: mpz, reached: int) -> Finish:
+        """For an end whose check leaves no state to save."""
+        if reached >= self.injected_at:
+            raise CheckError("the check missed the injected error")
+        log.info("OK %s", self.progress.describe(self.end, res64(residue), reached))
+        self.rig.succeeded()
+        return self.outcome(Finish(residue))
 
     def outcome(self, finish: Finish) -> Finish:
         info = self.pacer.engine.info
@@ -224,10 +216,11 @@ class Loop(ABC, Generic[S, W]):
             try:
                 while walker.k < self._goal():
                     self._step(walker)
-                if self._earlier and walker.k >= self.end:
-                    self._earlier.wait()
-                finish = self.finish(walker) if walker.k >= self.end else None
-                if finish is None:
+                finish = None
+                if walker.k >= self.end:
+                    self._space.await_earlier()
+                    finish = self.finish(walker)
+                else:
                     self._pause_at(walker)
             except Stopped:
                 self._save_on_stop(walker)
@@ -242,8 +235,8 @@ class Loop(ABC, Generic[S, W]):
         marks = (self._goal(), k + self.pacer.stride, line_at, self.check_at, inject_at or 0, *self.marks(k))
         self._reached = int(min(mark for mark in marks if mark > k))
         walker.advance(self._reached - k)
-        if self._fatal_error:
-            raise self._fatal_error
+        if self.writer.error:
+            raise self.writer.error
         if walker.k == self._goal():
             self._stop_timing(walker.k)
         if walker.k == inject_at:
@@ -251,8 +244,7 @@ class Loop(ABC, Generic[S, W]):
         self.visit(walker)
         if walker.k == self._goal():
             return
-        if self._earlier:
-            self._earlier.attend()
+        self._space.attend()
         if walker.k == line_at and walker.k < self.end and self.progress.wants_line():
             self.pacer.engine.wait()
             self.progress.line(walker.k, walker.res64)
@@ -284,7 +276,7 @@ class Loop(ABC, Generic[S, W]):
         if info := self._engine_info:
             pace, stage = self.standing(k, self.progress.pace(self.pacer.seconds_per_step))
             live = replace(live, seconds_per_iteration=pace, words=info.words, device=info.device, stage=stage)
-        self._writer.submit(lambda: write_live(self.saves.folder, live))
+        self.writer.submit(lambda: write_live(self.saves.folder, live))
 
     def _plan_check(self) -> None:
         """Approach the place of a failure in shorter steps, so that a flaky device still gets on."""
@@ -322,7 +314,7 @@ class Loop(ABC, Generic[S, W]):
     def _confirm_save(self) -> None:
         with self.session.stop.writing():
             self._write_status(self._saved_k)
-            self.flush()
+            self.writer.flush()
         if self._save_error:
             raise PrimeowlError(
                 f"the last save failed ({self._save_error}), so the next run starts from the save before it"

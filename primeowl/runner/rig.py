@@ -6,9 +6,8 @@ from collections.abc import Callable
 from types import TracebackType
 from typing import Self, TypeVar
 
-from primeowl.core.errors import DeviceError, DeviceLostError, SettingError
+from primeowl.core.errors import CheckError, DeviceError, DeviceLostError, SettingError
 from primeowl.core.model import NO_HEADROOM, Headroom
-from primeowl.runner.failure import CheckError
 from primeowl.runner.pacer import Pacer
 from primeowl.runner.session import Session
 

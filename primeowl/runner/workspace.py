@@ -1,22 +1,12 @@
 """What one assignment is given to work with."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 from primeowl.files.home import Home
 from primeowl.runner.rig import Rig
 from primeowl.runner.session import Session
 from primeowl.system.atomic import BackgroundWriter
-
-
-class Earlier(Protocol):
-    """Earlier work whose results the host is still working out. A result that makes this work needless raises."""
-
-    def attend(self) -> None:
-        """Conclude those that have come."""
-
-    def wait(self) -> None:
-        """Until none is left that bears on this work."""
 
 
 @dataclass(frozen=True)
@@ -25,4 +15,6 @@ class Workspace:
     home: Home  # which no other process uses meanwhile
     rig: Rig
     writer: BackgroundWriter
-    earlier: Earlier | None = None
+    # The host may still be working out earlier results. These raise if one makes this work needless.
+    attend: Callable[[], None] = lambda: None  # concludes those that have come
+    await_earlier: Callable[[], None] = lambda: None  # until none is left that bears on this work

@@ -113,17 +113,30 @@ class BackgroundWriter:
     _MOST_WAITING = 4  # each holds a residue in memory
 
     def __init__(self) -> None:
+        self.error: OSError | None = None  # nothing is written after one
         self._thread = ThreadPoolExecutor(1, "writer")
         self._waiting: deque[Future[None]] = deque()
 
     def submit(self, write: Callable[[], None]) -> None:
-        self.flush(leave=self._MOST_WAITING - 1)
-        self._waiting.append(self._thread.submit(write))
+        self._await_all_but(self._MOST_WAITING - 1)
+        self._waiting.append(self._thread.submit(self._do, write))
 
-    def flush(self, leave: int = 0) -> None:
-        while len(self._waiting) > leave:
-            self._waiting.popleft().result()
+    def flush(self) -> None:
+        self._await_all_but(0)
+        if self.error:
+            raise self.error
 
     def close(self) -> None:
         self._thread.shutdown()
-        self.flush()
+        self._await_all_but(0)
+
+    def _do(self, write: Callable[[], None]) -> None:
+        try:
+            if not self.error:
+                write()
+        except OSError as error:
+            self.error = error
+
+    def _await_all_but(self, count: int) -> None:
+        while len(self._waiting) > count:
+            self._waiting.popleft().result()

@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from gmpy2 import mpz
 
+from primeowl.core.errors import CheckError
 from primeowl.core.mersenne import res64
 from primeowl.core.model import Finish
-from primeowl.runner.failure import CheckError
 from primeowl.runner.loop import Loop
 from primeowl.runner.workspace import Workspace
 from primeowl.work.gerbicz.chain import Chain, GerbiczState, first_state, gerbicz_holds, open_chain, rebuild_residue
@@ -88,11 +88,7 @@ class GerbiczLoop(Loop[GerbiczState, Chain]):
 
     def finish(self, walker: Chain) -> Finish:
         self._require_identity(walker.snapshot())
-        if walker.k >= self.injected_at:
-            raise CheckError("the check missed the injected error")
-        log.info("OK %s", self.progress.describe(self.end, res64(self._final), walker.k))
-        self.rig.succeeded()
-        return self.outcome(Finish(self._final))
+        return self.passed_last(self._final, walker.k)
 
     @property
     def _last_boundary(self) -> int:

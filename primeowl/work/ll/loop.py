@@ -6,14 +6,13 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from primeowl.core.errors import DeviceError
+from primeowl.core.errors import CheckError, DeviceError
 from primeowl.core.model import Finish
-from primeowl.runner.failure import CheckError
 from primeowl.runner.loop import Loop
 from primeowl.runner.workspace import Workspace
-from primeowl.work.ll.jacobi import JacobiCheck
+from primeowl.system.background import BackgroundCall
 from primeowl.work.ll.saves import LucasSaves
-from primeowl.work.ll.sequence import Lucas, LucasState, check_last_step, first_state, open_lucas
+from primeowl.work.ll.sequence import Lucas, LucasState, begin_jacobi_check, check_last_step, first_state, open_lucas
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +29,7 @@ class LucasLoop(Loop[LucasState, Lucas]):
         """The shift is for a test that starts from 0."""
         super().__init__(space, saves)
         self._first_shift = first_shift
-        self._pending: tuple[LucasState, JacobiCheck] | None = None
+        self._pending: tuple[LucasState, BackgroundCall[bool]] | None = None
         self._last_counter: str | None = None
 
     def first_state(self) -> LucasState:
@@ -102,7 +101,7 @@ class LucasLoop(Loop[LucasState, Lucas]):
         if isinstance(failure, _BadSaveError):
             self.errors = self.errors.plus("jacobi")
             log.warning("EE %9d on-load: %s", self.good.k, failure)
-            self.flush()
+            self.writer.flush()
             self.saves.drop_unchecked(after=self.good.k)
             self.saves.reject_loaded("it failed the Jacobi check")
             self.load()
@@ -114,7 +113,7 @@ class LucasLoop(Loop[LucasState, Lucas]):
             self.load(below=self.good.k)  # a save made at the very step of an error can pass
 
     def _begin_check(self, state: LucasState) -> None:
-        self._pending = state, JacobiCheck(state.residue, self.exponent)
+        self._pending = state, begin_jacobi_check(state.residue, self.exponent)
 
     def _cancel_check(self) -> None:
         if self._pending:
@@ -125,7 +124,7 @@ class LucasLoop(Loop[LucasState, Lucas]):
         if self._pending is None:
             return
         (state, check), began = self._pending, time.monotonic()
-        while (passes := check.passes(0.05 if wait else 0)) is None and wait:
+        while (passes := check.result(0.05 if wait else 0)) is None and wait:
             self.session.stop.poll()
         self.progress.exclude(time.monotonic() - began)
         if passes is None:

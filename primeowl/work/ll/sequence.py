@@ -4,15 +4,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+import gmpy2
 from gmpy2 import mpz
 
+from primeowl.core.errors import CheckError
 from primeowl.core.mersenne import modulus, res64, rotated
 from primeowl.core.model import State
 from primeowl.engine.api import Reg
-from primeowl.runner.failure import CheckError
 from primeowl.runner.pacer import Pacer
+from primeowl.system.background import BackgroundCall
 
 MAX_ROUNDOFF = 0.4
+_OWN_PROCESS_FROM = 500_000
 _FIXED_POINTS_FROM = 64  # modulo a small number the sequence can reach one by chance
 
 
@@ -77,6 +80,15 @@ def open_lucas(pacer: Pacer, state: LucasState) -> Iterator[Lucas]:
 
 def first_state(exponent: int, shift: int) -> LucasState:
     return LucasState(exponent=exponent, k=0, res64=4, residue=mpz(4), first_shift=shift % exponent, verified=True)
+
+
+def jacobi_passes(residue: mpz, exponent: int) -> bool:
+    """(s_k - 2 | M) is -1 for k >= 1, or 0 once a residue has shared a factor with M."""
+    return bool(gmpy2.jacobi(residue - 2, gmpy2.bit_mask(exponent)) != 1)
+
+
+def begin_jacobi_check(residue: mpz, exponent: int) -> BackgroundCall[bool]:
+    return BackgroundCall("the Jacobi check", jacobi_passes, residue, exponent, is_short=exponent < _OWN_PROCESS_FROM)
 
 
 def check_last_step(before: LucasState, last: LucasState) -> None:

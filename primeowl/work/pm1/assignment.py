@@ -218,11 +218,11 @@ class _PendingResult(Pending):
         self._work, self._files, self._search = work, files, search
         b2_start = outcome.low if outcome.low > outcome.b1 else 0
         self._result = Pm1Result(work, b1=outcome.b1, b2=outcome.b2, b2_start=b2_start).after(outcome.finish)
-        if search.factors() is None:
+        if search.result() is None:
             log.info("The last GCD is under way on the CPU")
 
     def result(self, patience: float) -> Result | None:
-        if (factors := self._search.factors(patience)) is None:
+        if (factors := self._search.result(patience)) is None:
             return None
         exponent, product = self._work.exponent, math.prod(factors)
         if (product * math.prod(self._work.factors)).bit_length() >= exponent:

@@ -118,7 +118,7 @@ class Course:
         """Where it cannot run it gives stage 1's outcome, with whatever factors the saves have taken in."""
 
         def watch_gcd() -> None:
-            if search and search.factors():
+            if search and search.result():
                 raise _FactorFound
 
         watch_gcd()

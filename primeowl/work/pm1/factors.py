@@ -18,23 +18,11 @@ _SPLITTING_LIMIT = 10**7  # of the primes that are tried: a second or two
 _LEAST_SPLITTING_B1 = 10**5  # stage 2 also covers products of two primes, which this takes apart
 
 
-class FactorSearch:
-    """The factors that a value shares with what the known factors leave of 2**exponent - 1."""
+class FactorSearch(BackgroundCall[tuple[int, ...]]):
+    """For the factors that a value shares with what the known factors leave of 2**exponent - 1."""
 
     def __init__(self, value: mpz, exponent: int, known: tuple[int, ...], b1: int, b2: int) -> None:
-        arguments = value, exponent, known, b1, b2
-        self._call = BackgroundCall("the GCD", find_factors, *arguments) if exponent >= _OWN_PROCESS_FROM else None
-        self._found = None if self._call else find_factors(*arguments)
-
-    def factors(self, patience: float = 0.0) -> tuple[int, ...] | None:
-        """None while they are not known."""
-        if self._found is None and self._call:
-            self._found = self._call.result(patience)
-        return self._found
-
-    def cancel(self) -> None:
-        if self._call:
-            self._call.cancel()
+        super().__init__("the GCD", find_factors, value, exponent, known, b1, b2, is_short=exponent < _OWN_PROCESS_FROM)
 
 
 def find_factors(value: mpz, exponent: int, known: tuple[int, ...], b1: int, b2: int) -> tuple[int, ...]:

@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
-from primeowl.core.errors import DeviceError, DeviceMemoryError
+from primeowl.core.errors import CheckError, DeviceError, DeviceMemoryError
 from primeowl.core.mersenne import res64
 from primeowl.core.model import Finish, Stage
-from primeowl.runner.failure import CheckError
 from primeowl.runner.loop import Loop
 from primeowl.runner.workspace import Workspace
 from primeowl.work.gerbicz.chain import GerbiczState, first_state
@@ -152,17 +151,13 @@ class Stage2Loop(Loop[Stage2State, Sweep]):
     def recover(self, failure: CheckError | DeviceError) -> None:
         """The fault may lie in kernels that no test uses, so it must not cost the tests their engine."""
         if self.rig.streak >= _MOST_RETRIES:
-            self.flush()
+            self.writer.flush()
             raise NoStage2Error(f"it keeps failing: {failure}")
         super().recover(failure)
 
     def finish(self, walker: Sweep) -> Finish:
         self._require_sound(state := walker.snapshot())
-        if walker.k >= self.injected_at:
-            raise CheckError("the check missed the injected error")
-        log.info("OK %s", self.progress.describe(self.end, state.res64, walker.k))
-        self.rig.succeeded()
-        return self.outcome(Finish(state.accumulator))
+        return self.passed_last(state.accumulator, walker.k)
 
     def _require_sound(self, state: Stage2State) -> float:
         started = time.monotonic()

@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 
 from gmpy2 import mpz
 
+from primeowl.core.errors import CheckError
 from primeowl.core.mersenne import res64
 from primeowl.core.model import State
 from primeowl.engine.api import Reg
-from primeowl.runner.failure import CheckError
 from primeowl.runner.pacer import Pacer
 from primeowl.system.stop import Stopped
 from primeowl.work.pm1 import polynomial

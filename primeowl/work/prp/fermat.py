@@ -5,8 +5,8 @@ import math
 import gmpy2
 from gmpy2 import mpz
 
+from primeowl.core.errors import CheckError
 from primeowl.core.mersenne import modulus, reduced
-from primeowl.runner.failure import CheckError
 from primeowl.runner.pacer import Pacer
 
 BASE = mpz(3)

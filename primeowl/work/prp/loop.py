@@ -16,7 +16,7 @@ class PrpLoop(GerbiczLoop):
         self._prover = prover
 
     def begin(self) -> None:
-        self.flush()
+        self.writer.flush()
         self._prover.plan(self.good.k)
 
     def marks(self, k: int) -> Iterable[int]:
@@ -25,5 +25,5 @@ class PrpLoop(GerbiczLoop):
     def visit(self, walker: Chain) -> None:
         # A rollback passes k again, which replaces a residue that was written after an error.
         if self._prover.needs(walker.k):
-            self.write(partial(self._prover.keep, walker.k, walker.take_residue()))
+            self.writer.submit(partial(self._prover.keep, walker.k, walker.take_residue()))
         super().visit(walker)

@@ -15,9 +15,8 @@ import pytest
 
 from primeowl.files.checkpoint import peek
 from primeowl.work.ll.assignment import Ll
-from primeowl.work.ll.jacobi import jacobi_passes
 from primeowl.work.ll.loop import LucasLoop
-from primeowl.work.ll.sequence import LucasState
+from primeowl.work.ll.sequence import LucasState, jacobi_passes
 from tests.harness import Source, at_step, hex64, ll_res64, lucas, shared
 
 P = 1277
@@ -256,6 +255,6 @@ def test_the_last_line_leaves_the_wait_for_its_check_out_of_the_speed(folder, mo
     clock = SimpleNamespace(monotonic=lambda: now[0], time=time.time)
     for module in ("runner.progress", "runner.loop", "runner.pacer", "work.ll.loop"):
         monkeypatch.setattr(f"primeowl.{module}.time", clock)
-    monkeypatch.setattr("primeowl.work.ll.jacobi.jacobi_passes", slow_check)
+    monkeypatch.setattr("primeowl.work.ll.sequence.jacobi_passes", slow_check)
     folder.run(f"{LL} {flags}", Source(tick))
     assert re.search(r"100.00% (\S+) us/it.*Jacobi", folder.log)[1] == "1000.0"

@@ -167,13 +167,13 @@ class SlowGcd:
     """A GCD is known only after so many more squarings, or once the engines have stood still for a few looks."""
 
     def __init__(self, monkeypatch, steps, source=None):
-        self.source, factors, begun, looks = source or Source(), FactorSearch.factors, {}, defaultdict(itertools.count)
+        self.source, factors, begun, looks = source or Source(), FactorSearch.result, {}, defaultdict(itertools.count)
 
         def slow(search, patience=0.0):
             is_due = self.source.steps >= begun.setdefault(search, self.source.steps) + steps
             return factors(search) if is_due or next(looks[search, self.source.steps]) > 3 else None
 
-        monkeypatch.setattr(FactorSearch, "factors", slow)
+        monkeypatch.setattr(FactorSearch, "result", slow)
         monkeypatch.setattr("primeowl.queue.worker._PENDING_SECONDS", 0)
 
 

@@ -41,5 +41,5 @@ def test_known_factors_are_left_out(known):
 def test_a_long_gcd_runs_in_a_process_of_its_own(monkeypatch):
     monkeypatch.setattr(factors, "_OWN_PROCESS_FROM", 0)
     with_factor, without = (FactorSearch(gmpy2.mpz(value), 2699, (), 100, 0) for value in (3 * 5399, 3))
-    assert eventually(with_factor.factors) == (5399,)
-    assert eventually(lambda: without.factors() == ())
+    assert eventually(with_factor.result) == (5399,)
+    assert eventually(lambda: without.result() == ())

@@ -2,7 +2,7 @@
 
 from gmpy2 import mpz
 
-from primeowl.work.ll.jacobi import JacobiCheck, jacobi_passes
+from primeowl.work.ll.sequence import begin_jacobi_check, jacobi_passes
 from tests.harness import lucas
 
 
@@ -15,8 +15,8 @@ def test_jacobi_passes_true_residues_and_about_half_of_the_wrong_ones():
 def test_jacobi_in_its_own_process_even_after_that_is_killed():
     exponent = 500_009
     for residue, expected in ((lucas(exponent, 25), True), (mpz(4), False)):
-        check = JacobiCheck(residue, exponent)
-        check._call._child.kill()
-        while (passes := check.passes(1)) is None:
+        check = begin_jacobi_check(residue, exponent)
+        check._child.kill()
+        while (passes := check.result(1)) is None:
             pass
         assert passes is expected
