@@ -19,9 +19,9 @@ log = logging.getLogger(__name__)
 
 def build_ahead(device: Device, programs: Sequence[Program]) -> Child | None:
     """None if there is nothing to do. Nothing depends on the child: what it has not built is built at its first use."""
-    if device.maker == NVIDIA and not nvml.takes_several_processes(device):  # the child would shut the work out
-        return None
     if not (lacking := [program for program in programs if is_worth_building(device, *program)]):
+        return None
+    if device.maker == NVIDIA and not nvml.takes_several_processes(device):  # the child would shut the work out
         return None
     child = Child(__name__, on_message=lambda _: None, on_line=lambda _: None)
     child.send((device.number, device.fingerprint, lacking))

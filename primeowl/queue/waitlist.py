@@ -17,7 +17,7 @@ _POLL_SECONDS = 0.1
 
 
 class Superseded(Exception):
-    """A result has come that makes the running work needless."""
+    """A result has come that may make the running work needless."""
 
 
 @dataclass(frozen=True)
@@ -48,13 +48,16 @@ class Waitlist:
         self.wait_until(lambda: len(self) <= _MOST_WAITING)
 
     def attend(self, running: Assignment | None = None) -> None:
-        """Conclude those whose results have come. One that ends the running work waits until that has let go."""
+        """Conclude those whose results have come. One that may end the running work waits until that has let go.
+
+        Only the conclusion can tell whether it does, since a line may have gained an ID meanwhile.
+        """
         for work, entry in list(self._entries.items()):
             with about(work.exponent):
                 try:
                     if not (result := entry.pending.result(0.0)):
                         continue
-                    if running and not result.sequel(running):
+                    if running and running.exponent == work.exponent and result.is_find:
                         raise Superseded
                     entry.conclude(result)
                 except (BlockedError, OSError, SettingError) as error:

@@ -182,8 +182,7 @@ class Pm1(Assignment):
         log.info("P-1 of %s", self.number)
         asked = self._asked(space.session.config)
         course = Course(space, self.exponent, self.factors, self.wish, asked, self.b2_start)
-        # Who asks for a B2 wants all that it finds. Otherwise one factor is enough to spare the test.
-        ended = course.run(stops_at_a_factor=self.precedes_test or not asked.b2)
+        ended = course.run(precedes_test=self.precedes_test)
         return ended and _PendingResult(self, Files(space.home.path, self.exponent), *ended)
 
     def clean(self, config: Config, home: Home) -> None:

@@ -72,15 +72,19 @@ def costs_on(pacer: Pacer, speed: Speed, share: float) -> Costs:
     return Costs(replace(room, spectra=int(room.spectra * share)), speed.product)
 
 
+def worth(exponent: int, wish: Factoring) -> float:
+    """Of a factor, in squarings."""
+    return (wish.tests_saved + _PROOF_SHARE) * exponent
+
+
 def choose(exponent: int, wish: Factoring, asked: Bounds, costs: Costs, low: int = 0) -> Choice:
     """Fill in the bounds that were not asked for. Stage 2 goes on from `low`, if that is above B1."""
-    worth = (wish.tests_saved + _PROOF_SHARE) * exponent
 
     def priced(b1: int, b2: int) -> Choice:
         cheapest = costs.cheapest(b1, max(b1, low), b2) if b2 > max(b1, low) else None
         b2, terms, cost = (b2, cheapest[1].terms, cheapest[0] * SIZE_GROWTH) if cheapest else (b1, 1, 0.0)
         odds = chance(exponent, wish.depth, b1, b2)
-        return Choice(b1, b2, odds, terms, cost, odds * worth - b1 * SQUARINGS_PER_B1 - cost)
+        return Choice(b1, b2, odds, terms, cost, odds * worth(exponent, wish) - b1 * SQUARINGS_PER_B1 - cost)
 
     def with_best_b2(b1: int) -> Choice:
         if asked.b2:

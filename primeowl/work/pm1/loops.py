@@ -69,7 +69,7 @@ class Stage2Loop(Loop[Stage2State, Sweep]):
         super().__init__(space, saves)
         self._span, self._stage_1, self._speed, self._on_step = saves.span, stage_1, speed, on_step
         self._squarings, self._share = squarings, share
-        self._check_seconds = 0.0
+        self._check_seconds = 0.0  # until this polynomial has passed a check
         self._has_met_zero = False
         self.progress.label += " stage 2"
 
@@ -105,7 +105,7 @@ class Stage2Loop(Loop[Stage2State, Sweep]):
                 except DeviceMemoryError as refusal:
                     log.warning("Trying with less memory: %s", refusal)
                     self._share *= _RETREAT * shape.spectra / costs.room.spectra
-            self.check_at = self.good.k + 1  # a wrong polynomial shows at once
+            self.check_at, self._check_seconds = self.good.k + 1, 0.0  # a wrong polynomial shows at once
             yield self._sweep
 
     def squarings_ahead(self) -> int:

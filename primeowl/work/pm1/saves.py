@@ -96,6 +96,10 @@ class Stage2Saves(Saves[Stage2State]):
     def saved_span(self) -> Span | None:
         return _span_in(header) if (header := self.header) else None
 
+    @property
+    def saved_k(self) -> int:
+        return header["k"] if (header := self.header) else 0
+
     def encode(self, state: Stage2State) -> list[bytes]:
         return _encode(_STAGE_2, state, state.accumulator, end=self.end, **asdict(state.span))
 

@@ -13,8 +13,9 @@ from primeowl.cli.parse import gather
 from primeowl.core.errors import SettingError
 from primeowl.engine.api import Room
 from primeowl.queue.worklines import parse_line
+from primeowl.work.pm1.bounds import Speed
 from primeowl.work.pm1.factors import FactorSearch
-from tests.harness import AID, CRASHED, OTHER_AID, Folder, Source, die, ll_res64, prp_res64, shared
+from tests.harness import AID, CRASHED, OTHER_AID, Folder, Source, at_step, die, ll_res64, prp_res64, shared
 
 FINDS = f"B1=349,B2=349;PRP={AID},1,2,2083,-1,20,2"  # 7269671
 MISSES = f"B1=50,B2=500;PRP={AID},1,2,1277,-1,20,2"
@@ -198,6 +199,13 @@ def test_a_test_beside_the_gcd_is_ended_by_its_factor(folder, monkeypatch, steps
     )  # fmt: skip
 
 
+def test_a_line_that_gains_an_id_during_p_1_is_still_ended_by_the_factor(folder, monkeypatch):
+    folder.queue(FINDS.replace(f"{AID},", ""))
+    source = at_step(10, lambda *_: folder.queue(FINDS))
+    assert folder.run("-log 100 -block 100", SlowGcd(monkeypatch, 1000, source).source) == 0
+    assert (outline(folder), queue_of(folder), folder.names("*2083*")) == ([(2083, "F", AID)], [], [])
+
+
 def test_a_gcd_that_a_crash_cut_short_is_done_again_beside_the_test(folder, monkeypatch):
     folder.queue(FINDS)
     with monkeypatch.context() as patch:
@@ -226,6 +234,32 @@ def test_status_shows_the_stage_under_the_tests_line(folder, capsys, monkeypatch
     capsys.readouterr()
     folder.run("-status")
     assert f"of P-1's stage {stage[1]}" in capsys.readouterr().out
+
+
+def with_spectra(monkeypatch, count):
+    monkeypatch.setattr("tests.harness.WatchedEngine.room", lambda *_: Room(count, (16, 64, 256), 0.01))
+    monkeypatch.setattr("primeowl.work.pm1.course.measure", lambda _: Speed(1e-5, 1.5))
+
+
+def test_b2_suits_the_memory_that_is_free_when_stage_2_begins(tmp_path, monkeypatch):
+    def b2(at_first, then):
+        with_spectra(monkeypatch, at_first)
+        (folder := Folder(tmp_path / f"{at_first}-{then}")).queue("B1=100;Pfactor=1,2,9689,-1,20,2")
+        assert folder.run("", at_step(10, lambda *_: with_spectra(monkeypatch, then))) == 0
+        return folder.result["b2"]
+
+    assert b2(300, 12) == b2(12, 12) < b2(300, 300)
+
+
+@pytest.mark.parametrize(("spectra", "b2"), [(300, 100000), (9, None)])
+def test_a_test_does_not_wait_for_a_stage_2_that_lost_memory_has_made_too_dear(folder, monkeypatch, spectra, b2):
+    with_spectra(monkeypatch, 300)
+    folder.queue("B1=100,B2=100000;PRP=1,2,9689,-1,20,2")
+    folder.run("-iters 60000")
+    with_spectra(monkeypatch, spectra)
+    folder.queue("PRP=1,2,9689,-1,20,2")
+    assert folder.run("-proof 0") == 0
+    assert [(result["status"], result.get("b2")) for result in folder.results()] == [("NF", b2), ("P", None)]
 
 
 def test_the_python_api():

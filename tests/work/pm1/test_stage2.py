@@ -9,13 +9,13 @@ import gmpy2
 import pytest
 from gmpy2 import mpz
 
-from primeowl.core.errors import DeviceError, DeviceMemoryError
+from primeowl.core.errors import DeviceError, DeviceLostError, DeviceMemoryError
 from primeowl.core.model import Finish
 from primeowl.engine.api import Room
 from primeowl.work.pm1.saves import Files, Outcome
 from primeowl.work.pm1.shape import REGISTERS
 from primeowl.work.pm1.stage2 import Sweep
-from tests.harness import Source, WatchedEngine, flip_bit, prp_res64
+from tests.harness import CRASHED, Source, WatchedEngine, die, flip_bit, prp_res64
 
 P, TOP = 9689, 4400  # a Mersenne prime with room for the ring below; its greatest order
 VECTOR = "-pm1 4133 -B1 23 -B2 2099"
@@ -229,3 +229,77 @@ def test_kernels_that_keep_failing_cost_only_stage_2(folder, monkeypatch):
     assert folder.run("", source) == 0
     factoring, test = folder.results()
     assert (factoring["b1"], "b2" in factoring, test["res64"], source.level) == (50, False, prp_res64(1277), 0)
+
+
+def test_a_stage_2_that_keeps_losing_the_device_does_not_keep_the_test_from_running(folder, monkeypatch):
+    def convolve(*_):
+        raise DeviceLostError("the driver was reset")
+
+    monkeypatch.setattr(WatchedEngine, "convolve", convolve)
+    monkeypatch.setattr("primeowl.system.restart.Restart.after_pause", lambda *_: die())
+    folder.queue("B1=50,B2=5000;PRP=1,2,1277,-1,20,2")
+    assert [folder.run() for _ in range(3)] == [CRASHED, CRASHED, 0]
+    factoring, test = folder.results()
+    assert (factoring["b1"], "b2" in factoring, test["res64"], folder.names("pm1-*")) == (
+        50,
+        False,
+        prp_res64(1277),
+        [],
+    )
+
+
+def test_losses_with_progress_between_them_cost_nothing(folder, monkeypatch):
+    def lose(_):
+        raise DeviceLostError("the driver was reset")
+
+    monkeypatch.setattr(signal, "raise_signal", lose)
+    monkeypatch.setattr("primeowl.system.restart.Restart.after_pause", lambda *_: die())
+    files, flags = begin(folder, 10), f"-pm1 {P} -B2 3000 -noclean"
+    assert [folder.run(flags, RingSource(30, stop_at=30)) for _ in range(2)] == [CRASHED] * 2
+    assert folder.run(flags, RingSource(30)) == 0
+    assert folder.result["b2"] == 3000 and primes_in(10, 3000) <= covered(files)
+
+
+def test_a_stop_after_a_failure_saves_nothing_from_a_polynomial_that_is_unchecked(folder, monkeypatch):
+    sweeps, take_y = {}, Sweep._take_y
+
+    def faulty(sweep):
+        count = next(sweeps.setdefault(sweep, itertools.count()))
+        if (len(sweeps), count) == (1, 60):
+            sweep._engine.corrupt(sweep.current)
+        if (len(sweeps), count) == (2, 0):
+            spoil(sweep._engine, sweep._h[1])
+        take_y(sweep)
+        if len(sweeps) == 2 and not sweep._ready:
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(Sweep, "_take_y", faulty)
+    files, flags = begin(folder, 10), f"-pm1 {P} -B2 3000 -noclean"
+    assert folder.run(flags, RingSource(30)) == 0 and not folder.results()
+    assert folder.run(flags, RingSource(30)) == 0
+    assert primes_in(10, 3000) <= covered(files)
+
+
+def test_a_b2_that_the_saves_have_passed_ends_it(folder):
+    files = begin(folder, 600)
+    folder.run(f"-pm1 {P} -B2 4000 -iters 2000", RingSource(30))
+    assert folder.run(f"-pm1 {P} -B2 1000 -noclean", source := RingSource(30)) == 0
+    assert folder.result["b2"] > 2000 and primes_in(600, folder.result["b2"]) <= covered(files)
+    assert next(source.carries) < 12
+
+
+def test_a_finished_stage_1_serves_for_a_lower_b1(folder):
+    files = begin(folder, 50)
+    assert folder.run(f"-pm1 {P} -B1 20 -B2 3000 -noclean", RingSource(30)) == 0
+    assert folder.result["b1"] == 50 and primes_in(50, 3000) <= covered(files)
+
+
+def test_saves_for_another_b1_do_not_stand_in_for_stage_1(folder, monkeypatch):
+    monkeypatch.setattr(WatchedEngine, "room", lambda *_: Room(12, (16, 64), 0.01))
+    folder.run("-pm1 2083 -B1 3 -B2 300 -iters 150")
+    assert folder.names("pm1-2083/*.s2")
+    for name in folder.names("pm1-2083/*.s1") + folder.names("pm1-2083/*.end"):  # the disk was full at the time
+        (folder / f"pm1-2083/{name}").unlink()
+    monkeypatch.setattr(WatchedEngine, "room", lambda *_: Room(3, (16, 64), 0.01))
+    assert folder.run("-pm1 2083 -B1 349 -B2 1000") == 0
+    assert folder.result["factors"] == ["7269671"]
