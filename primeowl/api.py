@@ -15,7 +15,7 @@ from typing import Any, cast
 from primeowl.core.config import MAX_PROOF_POWER, Config
 from primeowl.core.errors import ArgumentTypeError, SettingError
 from primeowl.core.model import Headroom
-from primeowl.engine.api import MAX_MULTIPLIER, MAX_TERMS, Engine, EngineOptions, EngineSource
+from primeowl.engine.api import MAX_MULTIPLIER, MAX_TERMS, Engine, EngineOptions, EngineSource, Workload
 from primeowl.engine.guarded import GuardedEngine, whole_number
 from primeowl.queue.run import run_assignment
 from primeowl.runner.session import Session
@@ -99,7 +99,7 @@ def open_engine(
     work = Prp(whole_number(exponent, "exponent")).checked()
     squarings = min(whole_number(squarings, "squarings", least=0), sys.maxsize)
     source = engine_source(_checked(options))
-    opened = source.open(work.exponent, squarings=squarings, careful=True, headroom=headroom)
+    opened = source.open(Workload(work.exponent, squarings=squarings, careful=True, headroom=headroom))
     with closing(GuardedEngine(opened, headroom)) as engine:
         yield engine
 

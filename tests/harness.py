@@ -150,13 +150,13 @@ class Source:
         self.expected: list[int] = []
         self.shifts: set[int] = set()
 
-    def open(self, exponent, *, squarings, careful=False, min_words=0, headroom=None):
-        self.careful.append(careful)
-        self.expected.append(squarings)
+    def open(self, workload):
+        self.careful.append(workload.careful)
+        self.expected.append(workload.squarings)
         self.open_engines += 1
-        return WatchedEngine(exponent, self, 100 + min_words // 100 * 100)
+        return WatchedEngine(workload.exponent, self, 100 + workload.min_words // 100 * 100)
 
-    def expect(self, exponent, **_):
+    def expect(self, workload):
         pass
 
     def demote(self, engine, reason):

@@ -8,9 +8,9 @@ import click
 from primeowl.core.errors import SettingError
 from primeowl.device.choice import cards, named_card
 from primeowl.device.discover import Device, find_devices
-from primeowl.engine.api import EngineOptions
+from primeowl.engine.api import EngineOptions, Workload
 from primeowl.engine.select.records import Records
-from primeowl.engine.select.rungs import Workload, offers
+from primeowl.engine.select.rungs import offers
 from primeowl.engine.select.search import Search
 from primeowl.engine.select.settings import HOW_TO_GET_A_RUNTIME
 

@@ -9,7 +9,7 @@ import click
 
 from primeowl.core.errors import DeviceError, DeviceLostError, SettingError
 from primeowl.device.discover import find_devices
-from primeowl.engine.api import Engine, EngineOptions
+from primeowl.engine.api import Engine, EngineOptions, Workload
 from primeowl.engine.select.known_answers import check_operations
 from primeowl.engine.select.ladder import Ladder
 from primeowl.engine.select.settings import allowed_devices
@@ -49,7 +49,7 @@ def run(options: EngineOptions, cases: Sequence[Case] = CASES) -> bool:
             click.echo(f"{case.exponent:>10} skipped: it would take minutes here")
             continue
         try:
-            with closing(ladder.open(case.exponent, squarings=2 * ITERATIONS, careful=True)) as engine:
+            with closing(ladder.open(Workload(case.exponent, squarings=2 * ITERATIONS, careful=True))) as engine:
                 started = time.monotonic()
                 right, report = _run_case(engine, case)
                 seconds_per_bit = (time.monotonic() - started) / case.exponent if case is not cases[0] else 0.0

@@ -7,10 +7,10 @@ import click
 
 from primeowl.core.errors import DeviceError, SettingError
 from primeowl.device.discover import find_devices
-from primeowl.engine.api import EngineOptions
+from primeowl.engine.api import EngineOptions, Workload
 from primeowl.engine.select.probe import Trial
 from primeowl.engine.select.records import Records
-from primeowl.engine.select.rungs import Choice, Rung, Workload, offers, wide_plans
+from primeowl.engine.select.rungs import Choice, Rung, offers, wide_plans
 from primeowl.engine.select.search import Search
 from primeowl.engine.select.settings import HOW_TO_GET_A_RUNTIME, allowed_devices, check_exponent
 from primeowl.transform.plan import Plan

@@ -6,7 +6,7 @@ from typing import NewType, Protocol
 
 from gmpy2 import mpz, xmpz
 
-from primeowl.core.model import Headroom
+from primeowl.core.model import NO_HEADROOM, Headroom
 
 Reg = NewType("Reg", int)
 Spectrum = NewType("Spectrum", int)  # holds a factor that is transformed once and used often, or a sum of products
@@ -28,6 +28,17 @@ class EngineOptions:
     fft_is_standing: bool = False  # from config.txt, so it gives way to an exponent that it does not suit
     use: dict[str, str] = field(default_factory=dict)  # -use KEY[=VALUE], keys in upper case
     max_alloc: int | None = None  # bytes of device memory
+
+
+@dataclass(frozen=True)
+class Workload:
+    """What an engine is opened for."""
+
+    exponent: int
+    squarings: int  # about
+    careful: bool = False  # asks for the tighter size limit of a test that has no Gerbicz check
+    min_words: int = 0
+    headroom: Headroom = NO_HEADROOM
 
 
 @dataclass(frozen=True)
@@ -128,16 +139,10 @@ class Engine(Protocol):
 class EngineSource(Protocol):
     """Opens the best engine that can be trusted, and a humbler one when that keeps failing."""
 
-    def open(
-        self, exponent: int, *, squarings: int, careful: bool = False, min_words: int = 0, headroom: Headroom = ...
-    ) -> Engine:
-        """An engine for about `squarings` more squarings, of at least `min_words` words.
+    def open(self, workload: Workload) -> Engine:
+        """Raises DeviceLostError where only a new process can use the device."""
 
-        `careful` asks for the tighter size limit of a test that has no Gerbicz check.
-        Raises DeviceLostError where only a new process can use the device.
-        """
-
-    def expect(self, exponent: int, *, squarings: int, headroom: Headroom) -> None:
+    def expect(self, workload: Workload) -> None:
         """Say that such an engine will be opened, so that its kernels can be built beside the work."""
 
     def demote(self, engine: Engine, reason: str) -> bool:

@@ -3,11 +3,13 @@
 import logging
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from types import TracebackType
 from typing import Self, TypeVar
 
 from primeowl.core.errors import CheckError, DeviceError, DeviceLostError, SettingError
-from primeowl.core.model import NO_HEADROOM, Headroom
+from primeowl.core.model import Headroom
+from primeowl.engine.api import Workload
 from primeowl.runner.pacer import Pacer
 from primeowl.runner.session import Session
 
@@ -22,12 +24,9 @@ _REOPEN_FACTOR = 4
 class Rig:
     def __init__(self, session: Session, exponent: int, *, careful: bool = False) -> None:
         self.streak = 0  # failures in a row on this engine
-        self.headroom = NO_HEADROOM
+        self.workload = Workload(exponent, 0, careful)  # of this engine, or of the next if none is open
         self._session = session
-        self._exponent = exponent
-        self._careful = careful
         self._pacer: Pacer | None = None
-        self._opened_for = self._min_words = 0
         self._demotions = 0
 
     def __enter__(self) -> Self:
@@ -45,31 +44,25 @@ class Rig:
 
     def require(self, headroom: Headroom) -> None:
         """Of the engines from now on."""
-        if headroom != self.headroom:
-            self.headroom, self._min_words = headroom, 0
+        if headroom != self.workload.headroom:
+            self.workload = replace(self.workload, headroom=headroom, min_words=0)
             self._close()
 
     def pacer(self, squarings: int) -> Pacer:
         """An engine for about that many squarings. No register may be held from an earlier call."""
         # The best engine for a few squarings can be a slow one.
-        if squarings > _REOPEN_FACTOR * self._opened_for or self.is_due_for_another_try:
+        if squarings > _REOPEN_FACTOR * self.workload.squarings or self.is_due_for_another_try:
             self._close()
         while self._pacer is None:
+            self.workload = replace(self.workload, squarings=squarings)
             try:
                 with self._session.stop.abruptly():
-                    engine = self._session.source.open(
-                        self._exponent,
-                        squarings=squarings,
-                        careful=self._careful,
-                        min_words=self._min_words,
-                        headroom=self.headroom,
-                    )
-                self._pacer, self._opened_for = Pacer(engine, self._session.stop), squarings
+                    self._pacer = Pacer(self._session.source.open(self.workload), self._session.stop)
             except SettingError as refusal:
-                if not self._min_words:
+                if not self.workload.min_words:
                     raise
                 log.warning("No larger size can be used: %s", refusal)
-                self._min_words = 0
+                self.workload = replace(self.workload, min_words=0)
         return self._pacer
 
     def succeeded(self) -> None:
@@ -90,7 +83,7 @@ class Rig:
                     f"{engine.info.device} keeps failing: {failure}. The last good save is kept. "
                     "Check the device's cooling, clocks and driver, or choose another with -device."
                 )
-            self.streak = self._min_words = 0
+            self.streak, self.workload = 0, replace(self.workload, min_words=0)
             self._close()
         elif isinstance(failure, DeviceError):
             self._close()
@@ -98,7 +91,7 @@ class Rig:
     def enlarge(self) -> None:
         if self._pacer is not None and (words := self._pacer.engine.info.words):
             log.warning("Moving to a transform of more than %d words", words)
-            self._min_words = words + 1
+            self.workload = replace(self.workload, min_words=words + 1)
         self._close()
 
     def insist(self, work: Callable[[Pacer], T], squarings: int) -> T:

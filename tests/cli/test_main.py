@@ -18,8 +18,8 @@ ON_GMP = """
 import sys, primeowl.api, primeowl.cli.main
 from primeowl.engine.gmp import GmpEngine
 class Source:
-    def open(self, exponent, **_):
-        return GmpEngine(exponent)
+    def open(self, workload):
+        return GmpEngine(workload.exponent)
 primeowl.api.engine_source = lambda options: Source()
 """
 MAIN = "primeowl.cli.main.main()"

@@ -132,9 +132,9 @@ def test_a_test_is_shown_while_its_engine_opens(folder):
     shown = []
 
     class Slow(Source):
-        def open(self, exponent, **options):
+        def open(self, workload):
             shown.extend(eventually(lambda: gather(Config(folder.path))["tests"]))
-            return super().open(exponent, **options)
+            return super().open(workload)
 
     folder.run("-ll 607", Slow())
     assert [(test["exponent"], test["running"], test["seconds_left"]) for test in shown] == [(607, True, None)]

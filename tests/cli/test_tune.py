@@ -5,7 +5,7 @@ import pytest
 
 from primeowl.cli import tune
 from primeowl.core.errors import DeviceError, SettingError
-from primeowl.engine.api import EngineOptions
+from primeowl.engine.api import EngineOptions, Workload
 from primeowl.engine.select.probe import Blame
 from tests.device.described import H100
 from tests.engine.simulation import FIRST_TEST, Machine, forget_records, uses_fp64
@@ -21,13 +21,13 @@ def machine(monkeypatch):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_later_run_takes_the_fastest_of_a_wider_search(machine, capsys, seed):
     machine.speed = lambda choice: choice.estimate * random.Random(f"{seed} {choice.name}").uniform(0.7, 1.3)
-    machine.start(H100).open(FIRST_TEST, squarings=FIRST_TEST).close()
+    machine.start(H100).open(Workload(FIRST_TEST, squarings=FIRST_TEST)).close()
     narrow = len(machine.probed)
     tune.run(EngineOptions(), [FIRST_TEST, FIRST_TEST + 2])
     text = capsys.readouterr().out
     speeds = re.findall(r"^  (\S+) +([\d.]+) us/it", text, re.MULTILINE)
     assert len(speeds) == len(dict(speeds)) > narrow
-    chosen = machine.start(H100).open(FIRST_TEST, squarings=FIRST_TEST).info.plan
+    chosen = machine.start(H100).open(Workload(FIRST_TEST, squarings=FIRST_TEST)).info.plan
     assert text.count(f"the fastest is {chosen} ") == 2 and chosen == min(speeds, key=lambda row: float(row[1]))[0]
     assert machine.probed == []
 

@@ -7,7 +7,7 @@ from primeowl.core.model import Headroom
 from primeowl.device import nvml, source
 from primeowl.device.ahead import build_ahead
 from primeowl.device.program import is_worth_building
-from primeowl.engine.api import EngineOptions
+from primeowl.engine.api import EngineOptions, Workload
 from primeowl.engine.select import ladder
 from primeowl.engine.select.probe import Trial
 from primeowl.engine.select.records import Records
@@ -34,9 +34,9 @@ def test_a_long_stage_2_is_expected_with_all_its_kernels(monkeypatch):
     asked = []
     monkeypatch.setattr(ladder, "build_ahead", lambda device, programs: asked.extend(programs))
     engines = ladder.Ladder(EngineOptions(), [RTX_4090])
-    engines.expect(9941, squarings=100, headroom=Headroom(terms=49))
+    engines.expect(Workload(9941, squarings=100, headroom=Headroom(terms=49)))
     assert asked == []
-    engines.expect(20_000_003, squarings=10**6, headroom=Headroom(terms=49))
+    engines.expect(Workload(20_000_003, squarings=10**6, headroom=Headroom(terms=49)))
     texts = "".join(program.text for program in asked)
     assert all(name in texts for name in ("NAME keep_multiply", "LENGTH 16", "LENGTH 64", "NAME multiply_pass"))
 
@@ -47,4 +47,4 @@ def test_a_compiler_that_aborts_takes_only_the_child(intel, monkeypatch, tmp_pat
     engines = ladder.Ladder(EngineOptions(device=intel.number))
     monkeypatch.setattr(Records, "trial", lambda *_: Trial(seconds=1e-9))
     with pytest.raises(SettingError, match="compiler fails"):
-        engines.open(70_001, squarings=1, headroom=Headroom(terms=3))
+        engines.open(Workload(70_001, squarings=1, headroom=Headroom(terms=3)))

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from primeowl.device.source import program_source
-from primeowl.engine.api import EngineOptions
+from primeowl.engine.api import EngineOptions, Workload
 from primeowl.engine.select.ladder import Ladder
-from primeowl.engine.select.rungs import Workload, offers
+from primeowl.engine.select.rungs import offers
 from primeowl.transform.choose import candidates
 from primeowl.transform.target import CodePath, Target
 from tests.engine.rigging import squares_rightly
@@ -25,7 +25,7 @@ AMD_BUILT_INS = Path("/usr/lib/clc/amdgcn--amdhsa.bc")
 @pytest.mark.parametrize(("runtime", "arithmetic"), [("pocl", "fp64"), ("pocl", "int"), ("rusticl", "int")])
 def test_the_first_rung_works(request, runtime, arithmetic):
     device = request.getfixturevalue(runtime)
-    engine = Ladder(EngineOptions(arithmetic=arithmetic), [device]).open(44_497, squarings=1)
+    engine = Ladder(EngineOptions(arithmetic=arithmetic), [device]).open(Workload(44_497, squarings=1))
     assert engine.plan.path is CodePath.PORTABLE and squares_rightly(engine)
 
 

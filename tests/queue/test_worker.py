@@ -121,7 +121,7 @@ def test_a_pool_gives_work_and_settings_and_takes_proofs(folder, tmp_path):
 
 def test_a_device_that_refuses_work_does_not_drain_the_pool(folder, tmp_path):
     class TooSmall(Source):
-        def open(self, exponent, **_):
+        def open(self, workload):
             raise SettingError("not enough device memory")
 
     pool = Folder(tmp_path / "pool")
@@ -161,8 +161,8 @@ def test_memory_threads_and_files_stay_flat_over_200_tasks(folder, monkeypatch):
     class Measuring:
         """Queues one task at a time, since a shrinking queue would hide a leak."""
 
-        def open(self, exponent, **_):
-            if exponent < 202:
+        def open(self, workload):
+            if (exponent := workload.exponent) < 202:
                 (folder / "worktodo.add").write_text(f"{'PRP' if exponent % 2 else 'Test'}={exponent + 1}\n")
             if exponent in (52, 202):
                 re.purge()
@@ -229,10 +229,10 @@ def test_a_result_is_recorded_though_its_work_file_can_no_longer_be_read(folder)
 
 def test_every_line_that_cannot_run_is_shown_with_its_reason(folder):
     class TooSmall(Source):
-        def open(self, exponent, **options):
-            if exponent > 100:
+        def open(self, workload):
+            if workload.exponent > 100:
                 raise SettingError("not enough device memory")
-            return super().open(exponent, **options)
+            return super().open(workload)
 
     folder.queue(f"Factor={AID},9941,70,71", "Cert=1,2,607,-1,5", "127", "61")
     assert folder.run("", TooSmall()) == 1

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from primeowl.engine.api import Workload
 from primeowl.runner.pacer import Pacer
 from primeowl.system.stop import Stop, Stopped
 from tests.harness import Source, pacer_for
@@ -22,7 +23,7 @@ def test_power(value, power):
 
 def test_pacer_waits_rarely_on_a_fast_engine_and_stops_between_pieces():
     stop = Stop()
-    pacer = Pacer(Source().open(127, squarings=0), stop)
+    pacer = Pacer(Source().open(Workload(127, squarings=0)), stop)
     pieces = list(pacer.pieces(10**6))
     assert sum(pieces) == 10**6
     assert pieces[0] == 1

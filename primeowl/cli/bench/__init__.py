@@ -13,7 +13,7 @@ from primeowl.cli.bench.peer import PEER_ITERATIONS, Peer
 from primeowl.cli.bench.timing import Timing
 from primeowl.core.errors import SettingError
 from primeowl.core.version import __version__
-from primeowl.engine.api import EngineOptions
+from primeowl.engine.api import EngineOptions, Workload
 from primeowl.engine.select.known_answers import time_squaring
 from primeowl.engine.select.ladder import Ladder
 from primeowl.engine.select.settings import check_exponent
@@ -53,7 +53,7 @@ def run(
 
 
 def _time(ladder: Ladder, exponent: int, rival: Peer | None) -> Timing:
-    with closing(ladder.open(exponent, squarings=exponent)) as engine:
+    with closing(ladder.open(Workload(exponent, squarings=exponent))) as engine:
         microseconds = time_squaring(engine, _RUN_SECONDS) * 1e6
         if rival is None:
             return Timing(exponent, engine.info, microseconds)

@@ -11,24 +11,23 @@ from contextlib import suppress
 from dataclasses import replace
 
 from primeowl.core.errors import DeviceError, DeviceLostError, SettingError
-from primeowl.core.model import NO_HEADROOM, Headroom
+from primeowl.core.model import Headroom
 from primeowl.device import presence, source
 from primeowl.device.ahead import build_ahead, survives_building
 from primeowl.device.discover import Device, find_devices
 from primeowl.device.program import is_worth_building
-from primeowl.engine.api import Engine, EngineInfo, EngineOptions
+from primeowl.engine.api import Engine, EngineInfo, EngineOptions, Workload
 from primeowl.engine.gmp import GmpEngine
 from primeowl.engine.opencl import OpenCLEngine
 from primeowl.engine.select.known_answers import check_alive, time_squaring
 from primeowl.engine.select.probe import BUILD_LIMIT_SECONDS
 from primeowl.engine.select.records import Records
-from primeowl.engine.select.rungs import Choice, Rung, Workload, offers
+from primeowl.engine.select.rungs import Choice, offers
 from primeowl.engine.select.search import Search
 from primeowl.engine.select.settings import HOW_TO_GET_A_RUNTIME, allowed_devices, check_exponent, demands_kernels
 from primeowl.system.children import Child
 from primeowl.system.notices import NOTICE
 from primeowl.system.restart import has_restarted
-from primeowl.transform.plan import Plan
 
 log = logging.getLogger(__name__)
 
@@ -60,28 +59,18 @@ class Ladder:
         self._said: set[str] = set()
         self._builders: list[Child] = []
 
-    def open(
-        self,
-        exponent: int,
-        *,
-        squarings: int,
-        careful: bool = False,
-        min_words: int = 0,
-        headroom: Headroom = NO_HEADROOM,
-    ) -> Engine:
-        check_exponent(exponent)
-        if self._is_short(exponent, squarings):
+    def open(self, workload: Workload) -> Engine:
+        check_exponent(exponent := workload.exponent)
+        if self._is_short(workload):
             return _open_gmp(exponent, "the job is shorter than starting a GPU")
         gc.collect()  # in exclusive-process mode, a context that a failure's traceback still holds shuts out the next
         if time.monotonic() >= self._retry_at:
-            self._forgive(careful=careful)
-        workload, offered = self._offers(Workload(exponent, squarings, careful, min_words, headroom=headroom))
-        a_gpu_failed = self._a_gpu_is_missing()
-        for device, rungs in itertools.groupby(offered, key=lambda rung: rung.device):
-            if not device.target.is_gpu:
-                self._say_if_leaving_gpus(offered)
-            search = Search({rung: offered[rung] for rung in rungs}, self._options, workload, self._records)
-            while choice := self._best(search, device):
+            self._forgive(careful=workload.careful)
+        searches, a_gpu_failed = self._searches(workload), self._a_gpu_is_missing()
+        for search in searches:
+            if not (device := search.device).target.is_gpu:
+                self._say_if_leaving_gpus(searches)
+            while choice := self._best(search):
                 if self._gmp_is_faster(workload, device, search.seconds(choice)):
                     engine = _open_gmp(exponent, f"at this size it is faster than {device}")
                 elif kernels := self._open_kernels(workload, choice, search):
@@ -90,25 +79,24 @@ class Ladder:
                     continue
                 if a_gpu_failed or search.is_far_slower(choice):
                     return self._as_stopgap(engine)
-                self._records.keep_failures({plan for plans in offered.values() for plan in plans})
+                self._records.keep_failures({offer.plan for each in searches for offer in each.offered})
                 return engine
             a_gpu_failed |= device.target.is_gpu
-        return self._last_resort(exponent, offered)
+        return self._last_resort(exponent, searches)
 
-    def expect(self, exponent: int, *, squarings: int, headroom: Headroom) -> None:
+    def expect(self, workload: Workload) -> None:
         for child in [child for child in self._builders if child.ended.is_set()]:
             child.kill()
             self._builders.remove(child)
-        if self._is_short(exponent, squarings) or len(self._builders) >= _MOST_BUILDERS:
+        if self._is_short(workload) or len(self._builders) >= _MOST_BUILDERS:
             return
         with suppress(SettingError):  # open() says why
-            workload, offered = self._offers(Workload(exponent, squarings, headroom=headroom))
-            for device in [rung.device for rung in offered if rung.device.target.is_gpu][:1]:  # a CPU is busy enough
-                own = {rung: plans for rung, plans in offered.items() if rung.device == device}
-                if choice := Search(own, self._options, workload, self._records).likeliest():
-                    # The probe builds the plain programs of the next engine anyway, so those come last.
-                    programs = source.headroom_programs(choice.plan, device.target, headroom)
-                    self._builders += filter(None, [build_ahead(device, programs + source.programs(choice.plan))])
+            on_gpus = [search for search in self._searches(workload) if search.device.target.is_gpu]  # a CPU is busy
+            if on_gpus and (choice := on_gpus[0].likeliest()):
+                device = choice.rung.device
+                # The probe builds the plain programs of the next engine anyway, so those come last.
+                programs = source.headroom_programs(choice.plan, device.target, workload.headroom)
+                self._builders += filter(None, [build_ahead(device, programs + source.programs(choice.plan))])
 
     def demote(self, engine: Engine, reason: str) -> bool:
         if engine.info not in self._opened:
@@ -116,11 +104,7 @@ class Ladder:
         workload, choice = self._opened[engine.info]
         self._records.demote(choice, reason)
         self._say_unusable(f"the {choice.rung}", reason)
-        if not demands_kernels(self._options):
-            return True
-        offered = offers(self._devices, self._options, workload)
-        searches = (Search({rung: plans}, self._options, workload, self._records) for rung, plans in offered.items())
-        return not all(search.failures() for search in searches)
+        return not demands_kernels(self._options) or any(search.likeliest() for search in self._searches(workload))
 
     def device_of(self, engine: Engine) -> Device | None:
         """None for gmpy2."""
@@ -134,22 +118,24 @@ class Ladder:
     def _devices(self) -> list[Device]:
         return allowed_devices(self._options, self._listed)
 
-    def _is_short(self, exponent: int, squarings: int) -> bool:
-        return self._options == EngineOptions() and squarings * _gmp_estimate(exponent) < _KERNEL_START_SECONDS
+    def _is_short(self, workload: Workload) -> bool:
+        seconds = workload.squarings * _gmp_estimate(workload.exponent)
+        return self._options == EngineOptions() and seconds < _KERNEL_START_SECONDS
 
-    def _offers(self, workload: Workload) -> tuple[Workload, dict[Rung, list[Plan]]]:
+    def _searches(self, workload: Workload) -> list[Search]:
+        """One for each device that has plans, best first."""
         try:
-            return workload, offers(self._devices, self._options, workload)
+            offered = offers(self._devices, options := self._options, workload)
         except SettingError:
             if not self._options.fft_is_standing:
                 raise
-        workload = replace(workload, ignores_fft=True)
-        offered = offers(self._devices, self._options, workload)
-        self._say_once(f"Ignoring config.txt's -fft {self._options.fft} where it does not suit the exponent.")
-        return workload, offered
+            offered = offers(self._devices, options := replace(self._options, fft=None), workload)
+            self._say_once(f"Ignoring config.txt's -fft {self._options.fft} where it does not suit the exponent.")
+        by_device = itertools.groupby(offered.items(), key=lambda offer: offer[0].device)
+        return [Search(dict(own), options, workload, self._records) for _, own in by_device]
 
-    def _best(self, search: Search, device: Device) -> Choice | None:
-        choice = search.best()
+    def _best(self, search: Search) -> Choice | None:
+        choice, device = search.best(), search.device
         if (refusal := self._records.refusal(device)) and device in self._last_used:
             raise self._lost(device, refusal)  # it may be this process's dead context that holds the device
         for what, why in search.failures().items():
@@ -208,14 +194,14 @@ class Ladder:
             " Only a new process can use it again."
         )
 
-    def _last_resort(self, exponent: int, offered: dict[Rung, list[Plan]]) -> Engine:
-        if offered and demands_kernels(self._options):
+    def _last_resort(self, exponent: int, searches: list[Search]) -> Engine:
+        if searches and demands_kernels(self._options):
             raise (DeviceLostError if has_restarted() else DeviceError)(  # a driver may still be recovering
                 f"No kernels give right answers for M{exponent} on {self._devices[0]}. Update its driver and check its"
                 " clocks, or leave out -device, -pci, -uid, -fft and -arith so that primeowl can try other ways."
             )
-        self._say_if_leaving_gpus(offered)
-        if offered:
+        self._say_if_leaving_gpus(searches)
+        if searches:
             return self._as_stopgap(_open_gmp(exponent, "no OpenCL device works"))
         if self._devices:
             return _open_gmp(exponent, "the kernels have no size for this job")
@@ -245,8 +231,8 @@ class Ladder:
             self._say_once(f"*** {name} HAS WORKED ON THIS MACHINE, AND NO DRIVER LISTS IT NOW. ***", is_notice=True)
         return bool(name)
 
-    def _say_if_leaving_gpus(self, offered: dict[Rung, list[Plan]]) -> None:
-        if any(rung.device.target.is_gpu for rung in offered):
+    def _say_if_leaving_gpus(self, searches: list[Search]) -> None:
+        if any(search.device.target.is_gpu for search in searches):
             self._say_once(
                 "*** NO GPU WORKS: FALLING BACK TO THE CPU, WHICH IS MANY TIMES SLOWER. *** The reasons are above."
                 " Update the GPU's driver and check its clocks.",

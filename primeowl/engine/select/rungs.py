@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from primeowl.core.errors import SettingError
-from primeowl.core.model import NO_HEADROOM, Headroom
 from primeowl.device.discover import Device
-from primeowl.engine.api import EngineOptions
+from primeowl.engine.api import EngineOptions, Workload
 from primeowl.engine.select.settings import allowed_arithmetics, allowed_paths
 from primeowl.transform import memory
 from primeowl.transform.choose import UnsuitableSizeError, candidates, estimate
@@ -20,18 +19,6 @@ log = logging.getLogger(__name__)
 
 _REGISTERS = 8  # the most that a test holds at once
 _MIB = 1 << 20
-
-
-@dataclass(frozen=True)
-class Workload:
-    """What an engine is opened for."""
-
-    exponent: int
-    squarings: int
-    careful: bool = False
-    min_words: int = 0
-    ignores_fft: bool = False
-    headroom: Headroom = NO_HEADROOM
 
 
 @dataclass(frozen=True)
@@ -119,7 +106,7 @@ def _candidates(rung: Rung, options: EngineOptions, workload: Workload, *, wide:
         path=rung.path,
         careful=workload.careful,
         min_words=workload.min_words,
-        fft=None if workload.ignores_fft else options.fft,
+        fft=options.fft,
         wide=wide,
         headroom=workload.headroom,
     )

@@ -9,10 +9,10 @@ from collections.abc import Callable, Mapping
 import psutil
 
 from primeowl.device import cache
-from primeowl.engine.api import EngineOptions
+from primeowl.engine.api import EngineOptions, Workload
 from primeowl.engine.select.probe import Blame, Trial, probe
 from primeowl.engine.select.records import Records, source_key
-from primeowl.engine.select.rungs import Choice, Rung, Workload, engines_that_fit, wide_plans
+from primeowl.engine.select.rungs import Choice, Rung, engines_that_fit, wide_plans
 from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.plan import Plan
 
@@ -40,7 +40,8 @@ class Search:
     ) -> None:
         self._offers, self._options, self._workload, self._records = offers, options, workload, records
         self._on_trial = on_trial
-        self._device = next(iter(offers)).device
+        self.device = next(iter(offers)).device
+        self.offered = [Choice(rung, plan) for rung, plans in offers.items() for plan in plans]
         self._timed: dict[Choice, float] = {}  # by this search; times taken apart may have met different loads
         self._is_crowded = False
 
@@ -97,7 +98,7 @@ class Search:
 
     def measure(self, deadlines: Mapping[Choice, float]) -> bool:
         """Probe these at once, whatever is on record. False if one of them missed its deadline."""
-        trials = probe(self._device, {choice.plan: at for choice, at in deadlines.items()}, self._workload.exponent)
+        trials = probe(self.device, {choice.plan: at for choice, at in deadlines.items()}, self._workload.exponent)
         for choice in deadlines:
             if (trial := trials.get(choice.plan)) is None:
                 continue
@@ -120,28 +121,26 @@ class Search:
 
     def failures(self) -> dict[str, str]:
         """What cannot be used, and why."""
-        if refusal := self._records.refusal(self._device):
-            return {str(self._device): refusal}
+        if refusal := self._records.refusal(self.device):
+            return {str(self.device): refusal}
         found = {}
         for rung in self._offers:
             if rung in self._records.set_aside:
                 found[f"the {rung}"] = self._records.set_aside[rung]
             elif not self._standing_on(rung):
                 choice = [choice for choice in self._choices(rung) if self._fault(choice)][-1]
-                fault = self._fault(choice)
-                path = cache.folder() / "logs" / _log_name(choice)
+                fault, path = self._fault(choice), cache.folder() / "logs" / _log_name(choice)
                 found[f"the {rung}"] = fault + (f"; the full log is in {path}" if os.access(path, os.R_OK) else "")
         return found
 
     def is_far_slower(self, chosen: Choice) -> bool:
         """Than a plan that would be used if it had not failed."""
-        every = [choice for rung in self._offers for choice in self._choices(rung)]
-        ratios = self._records.ratios(every[0])
+        ratios = self._records.ratios(self.offered[0])
 
         def expected(choice: Choice) -> float:
-            return ratios.get(choice.name) or choice.estimate / every[0].estimate
+            return ratios.get(choice.name) or choice.estimate / self.offered[0].estimate
 
-        failed = set(every) - set(self._standing())
+        failed = set(self.offered) - set(self._standing())
         return any(expected(chosen) >= FAR_SLOWER * expected(choice) for choice in failed)
 
     def _repays_tuning(self, seconds: float) -> bool:
@@ -180,12 +179,12 @@ class Search:
 
     def _room(self, choices: list[Choice]) -> int:
         """How many probes can run at once."""
-        on_device = (engines_that_fit(self._device, self._options, choice.plan) for choice in choices)
+        on_device = (engines_that_fit(self.device, self._options, choice.plan) for choice in choices)
         return 1 if self._is_crowded else max(1, min(_host_room(), *on_device))
 
     def _standing(self) -> list[Choice]:
         """What has not failed, from the leader down."""
-        if self._records.refusal(self._device):
+        if self._records.refusal(self.device):
             return []
         return [choice for rung in self._offers for choice in self._standing_on(rung)]
 

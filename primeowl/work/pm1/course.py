@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from primeowl.core.errors import DeviceLostError, SettingError
 from primeowl.core.model import Headroom
+from primeowl.engine.api import Workload
 from primeowl.runner.progress import format_duration
 from primeowl.runner.workspace import Workspace
 from primeowl.work.factoring import Bounds, Factoring
@@ -120,7 +121,7 @@ class Course:
         return choice
 
     def _expect(self, headroom: Headroom, squarings: int) -> None:
-        self._space.session.source.expect(self._exponent, squarings=squarings, headroom=headroom)
+        self._space.session.source.expect(Workload(self._exponent, squarings=squarings, headroom=headroom))
 
     def _stage_1(self, choice: Choice) -> Outcome | None:
         with self._space.session.stop.abruptly():
@@ -182,7 +183,7 @@ class Course:
             raise NoStage2Error
         rig.require(Headroom(terms=guess[1].terms))
         costs = rig.insist(lambda pacer: costs_on(pacer, self._speed, self._share), round(guess[0]))
-        if not (cheapest := costs.cheapest(b1, low, b2, rig.headroom.terms)):
+        if not (cheapest := costs.cheapest(b1, low, b2, rig.workload.headroom.terms)):
             raise NoStage2Error
         squarings, _, span = cheapest
         if saved and (saved.b1, saved.low) == (b1, low):

@@ -92,7 +92,7 @@ class Stage2Loop(Loop[Stage2State, Sweep]):
         with ExitStack() as held:
             while True:
                 costs = costs_on(self.pacer, self._speed, self._share)
-                if not (shape := costs.best_shape(self._span, reached, self.rig.headroom.terms)):
+                if not (shape := costs.best_shape(self._span, reached, self.rig.workload.headroom.terms)):
                     raise NoStage2Error
                 log.info(
                     "Stage 2 from %d to %d: D = %d, degree %d, %d values a convolution, %d spectra",

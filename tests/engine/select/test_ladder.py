@@ -6,7 +6,7 @@ import pytest
 from primeowl.core.config import Config
 from primeowl.core.errors import DeviceError, DeviceLostError, SettingError
 from primeowl.device import presence
-from primeowl.engine.api import MAX_EXPONENT
+from primeowl.engine.api import MAX_EXPONENT, Workload
 from primeowl.engine.select.ladder import FIRST_RETRY_SECONDS
 from primeowl.engine.select.probe import Blame
 from primeowl.runner.rig import Rig
@@ -21,7 +21,7 @@ LONG = 10**9
 
 
 def opened(ladder, squarings=LONG, exponent=P, **more):
-    engine = ladder.open(exponent, squarings=squarings, **more)
+    engine = ladder.open(Workload(exponent, squarings=squarings, **more))
     engine.close()
     return engine
 
@@ -39,7 +39,7 @@ def test_a_short_job_starts_in_the_arithmetic_that_suits_the_card(machine, card,
 @pytest.mark.parametrize("is_exclusive", [False, True])
 def test_a_lost_context_asks_for_a_new_process_and_blames_no_plan(machine, is_exclusive):
     ladder = machine.start(RTX_4090, CPU_ON_POCL)
-    first = ladder.open(P, squarings=LONG)
+    first = ladder.open(Workload(P, squarings=LONG))
     machine.is_context_lost, machine.is_exclusive = True, is_exclusive
     for exponent in (P, 2 * P):  # the next assignment too
         with pytest.raises(DeviceLostError, match="new process"):

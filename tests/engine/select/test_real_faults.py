@@ -10,10 +10,10 @@ from pathlib import Path
 import psutil
 
 from primeowl.device import cache
-from primeowl.engine.api import EngineOptions
+from primeowl.engine.api import EngineOptions, Workload
 from primeowl.engine.select import probe, records
 from primeowl.engine.select.ladder import Ladder
-from primeowl.engine.select.rungs import Workload, offers
+from primeowl.engine.select.rungs import offers
 from primeowl.transform.target import CodePath
 from tests.engine.rigging import EXPONENT, posing, squares_rightly
 
@@ -21,7 +21,7 @@ KERNELS = EngineOptions(max_alloc=1 << 30)  # any setting turns off the shortcut
 
 
 def opened(devices, options=KERNELS, squarings=1, exponent=EXPONENT, **more):
-    return Ladder(options, devices).open(exponent, squarings=squarings, **more)
+    return Ladder(options, devices).open(Workload(exponent, squarings=squarings, **more))
 
 
 def steps(caplog):
@@ -92,7 +92,7 @@ def test_a_hang_leads_to_the_conservative_kernels(intel, sabotage, caplog, monke
 
 def test_gmpy2_is_last(intel, caplog):
     ladder = Ladder(KERNELS, [replace(intel, name="a card that fell off the bus")])
-    engine = ladder.open(EXPONENT, squarings=1)
+    engine = ladder.open(Workload(EXPONENT, squarings=1))
     assert engine.info.arithmetic == "GMP" and squares_rightly(engine)
     (step,) = steps(caplog)
     assert "its driver no longer lists it" in step

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from primeowl.engine.api import Workload
 from primeowl.engine.select.probe import Blame
 from primeowl.transform.target import CodePath
 from tests.device.described import CPU_ON_POCL, H100, RTX_4090
@@ -11,7 +12,7 @@ from tests.engine.simulation import FIRST_TEST, uses_fp64
 
 
 def whole_test(ladder, exponent=FIRST_TEST):
-    engine = ladder.open(exponent, squarings=exponent)
+    engine = ladder.open(Workload(exponent, squarings=exponent))
     engine.close()
     return engine
 
@@ -29,7 +30,7 @@ def test_first_use_takes_under_a_minute_and_happens_once(machine, caplog, card, 
     assert machine.now < 55 and engine.info.is_gpu and "Not using" not in caplog.text
     assert (engine.plan.path, uses_fp64(engine.plan)) == (CodePath.VENDOR, card is H100)
     ladder = machine.start(card, CPU_ON_POCL)
-    assert whole_test(ladder).plan == ladder.open(FIRST_TEST, squarings=1000).plan == engine.plan
+    assert whole_test(ladder).plan == ladder.open(Workload(FIRST_TEST, squarings=1000)).plan == engine.plan
     assert machine.probed == []
 
 
@@ -54,12 +55,12 @@ def test_a_wrong_belief_about_fp64_is_mended_and_a_fault_does_not_bring_it_back(
     assert uses_fp64(engine.plan) == (card is RTX_4090)
     ladder.demote(engine, "a device fault")
     assert uses_fp64(whole_test(ladder).plan) == (card is RTX_4090)
-    assert machine.start(card).open(FIRST_TEST, squarings=1000).plan == engine.plan
+    assert machine.start(card).open(Workload(FIRST_TEST, squarings=1000)).plan == engine.plan
 
 
 def test_a_time_taken_under_another_load_decides_nothing(machine):
     machine.speed = lambda choice: 1e-2
-    leader = machine.start(H100).open(FIRST_TEST, squarings=1000).plan
+    leader = machine.start(H100).open(Workload(FIRST_TEST, squarings=1000)).plan
     machine.speed = lambda choice: 1e-4 if choice.plan == leader else 2e-4
     assert whole_test(machine.start(H100)).plan == leader
 

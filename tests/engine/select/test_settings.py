@@ -3,8 +3,8 @@ import itertools
 import pytest
 
 from primeowl.core.errors import SettingError
-from primeowl.engine.api import EngineOptions
-from primeowl.engine.select.rungs import Workload, offers
+from primeowl.engine.api import EngineOptions, Workload
+from primeowl.engine.select.rungs import offers
 from primeowl.engine.select.settings import allowed_devices, check_options, note_ignored_keys
 from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.choose import candidates

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 from gmpy2 import mpz
 
+from primeowl.engine.api import Workload
 from primeowl.runner.pacer import Pacer
 from primeowl.system.stop import Stop
 from primeowl.work.gerbicz import chain as gerbicz
@@ -16,7 +17,7 @@ from tests.harness import Source, pacer_for, squared
 @pytest.mark.parametrize("block", [2, 7, 200, 400, 500, 1000])
 def test_chain_rebuild_and_check(seed, block):
     source = Source()
-    pacer = Pacer(source.open(521, squarings=0), Stop())
+    pacer = Pacer(source.open(Workload(521, squarings=0)), Stop())
     with gerbicz.open_chain(pacer, gerbicz.first_state(521, mpz(seed), block)) as chain:
         chain.advance(3 * block + 1)
         assert chain.take_residue() == squared(521, 3 * block + 1, seed)

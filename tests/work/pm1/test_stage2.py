@@ -63,8 +63,8 @@ class RingSource(Source):
         super().__init__()
         self.spectra, self.stop_at, self.carries = spectra, stop_at, itertools.count()
 
-    def open(self, exponent, **_):
-        return RingEngine(exponent, self)
+    def open(self, workload):
+        return RingEngine(workload.exponent, self)
 
 
 def begin(folder, b1):

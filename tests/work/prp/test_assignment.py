@@ -391,9 +391,9 @@ def test_prime95s_save_is_named_and_kept(folder, flag):
 
 def test_the_speed_of_a_stopped_test_is_that_of_its_last_line(folder):
     class SlowToOpen(Source):
-        def open(self, exponent, **options):
+        def open(self, workload):
             time.sleep(0.1)
-            return super().open(exponent, **options)
+            return super().open(workload)
 
     folder.run(f"{PRP} -iters 500", SlowToOpen())
     (entry,) = Outlook(Config(folder.path)).entries
