@@ -35,6 +35,10 @@ class DeviceError(PrimeowlError):
     """The device or its driver failed."""
 
 
+class NoAccessError(DeviceError):
+    """The driver gives this process no context."""
+
+
 class DeviceMemoryError(DeviceError):
     """The driver refused memory that seemed to be free."""
 

@@ -9,7 +9,7 @@ import pyopencl as cl
 
 from primeowl.core.errors import DeviceError
 from primeowl.device import nvml
-from primeowl.device.discover import NVIDIA, Device, find_devices
+from primeowl.device.discover import NVIDIA, Device, find_again
 from primeowl.device.program import build, is_worth_building
 from primeowl.device.source import Program
 from primeowl.system.children import Child, Parent
@@ -24,7 +24,7 @@ def build_ahead(device: Device, programs: Sequence[Program]) -> Child | None:
     if device.maker == NVIDIA and not nvml.takes_several_processes(device):  # the child would shut the work out
         return None
     child = Child(__name__, on_message=lambda _: None, on_line=lambda _: None)
-    child.send((device.number, device.fingerprint, lacking))
+    child.send((device, lacking))
     return child
 
 
@@ -40,12 +40,11 @@ def survives_building(device: Device, programs: Sequence[Program], seconds: floa
 
 
 def _serve() -> None:
-    number, fingerprint, programs = Parent().receive()
+    device, programs = Parent().receive()
     with suppress(cl.Error, DeviceError):
-        for device in (one for one in find_devices() if (one.number, one.fingerprint) == (number, fingerprint)):
-            context = cl.Context([device.handle])
-            for program in programs:
-                build(context, device, *program)
+        context = cl.Context([(device := find_again(device)).handle])
+        for program in programs:
+            build(context, device, *program)
 
 
 if __name__ == "__main__":

@@ -5,10 +5,11 @@ import logging
 import os
 import re
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pyopencl as cl
 
+from primeowl.core.errors import NoAccessError
 from primeowl.device import drivers, identity
 from primeowl.transform.target import Target
 
@@ -49,6 +50,10 @@ class Device:
         variables = [os.environ.get(name, "") for name in drivers.CODE_VARIABLES]
         return "|".join([self.name, self.driver, self.target.architecture, str(self.target.compute_units), *variables])
 
+    def __getstate__(self) -> dict[str, object]:
+        """A handle means nothing in another process, which calls find_again()."""
+        return vars(self) | {"handle": None}
+
     def __str__(self) -> str:
         return f"device {self.number} ({self.name}, {self.driver})"
 
@@ -57,6 +62,13 @@ def find_devices() -> list[Device]:
     """Every device of every driver, GPUs first, numbered alike at every start."""
     with _discovering:
         return list(_devices())
+
+
+def find_again(device: Device) -> Device:
+    for listed in find_devices():
+        if (listed.number, listed.name) == (device.number, device.name):
+            return replace(device, handle=listed.handle)
+    raise NoAccessError("its driver no longer lists it")
 
 
 @functools.cache

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pyopencl as cl
 
-from primeowl.core.errors import DeviceError
+from primeowl.core.errors import DeviceError, NoAccessError
 from primeowl.device import cache
 from primeowl.device.discover import Device
 
@@ -20,10 +20,6 @@ class BuildError(DeviceError):
         errors = [line.strip() for line in log.splitlines() if "error" in line.lower()]
         super().__init__("the kernels do not build" + (f" ({errors[0][:200]})" if errors else ""))
         self.log = log
-
-
-class NoAccessError(DeviceError):
-    """The driver gives this process no context."""
 
 
 def require_access(device: Device) -> None:

@@ -1,5 +1,7 @@
 """Programs that a child process builds before they are wanted."""
 
+from dataclasses import replace
+
 import pytest
 
 from primeowl.core.errors import SettingError
@@ -23,6 +25,14 @@ def test_the_cache_has_them_afterwards(intel):
     eventually(child.ended.is_set)
     child.kill()
     assert not is_worth_building(intel, *PROGRAM) and build_ahead(intel, [PROGRAM]) is None
+
+
+def test_also_for_a_card_that_is_planned_as_another(intel):
+    other = replace(intel, target=replace(intel.target, architecture="sm_89"))
+    child = build_ahead(other, [PROGRAM])
+    eventually(child.ended.is_set)
+    child.kill()
+    assert not is_worth_building(other, *PROGRAM)
 
 
 def test_no_child_takes_a_card_that_has_room_for_one_process(monkeypatch):

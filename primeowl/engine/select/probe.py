@@ -11,7 +11,6 @@ from primeowl.device.discover import Device
 from primeowl.device.waiting import Stopwatch
 from primeowl.system.children import Child
 from primeowl.transform.plan import Plan
-from primeowl.transform.target import Target
 
 BUILD_LIMIT_SECONDS = 240.0
 GPU_RUN_LIMIT_SECONDS = 60.0
@@ -52,15 +51,6 @@ class Trial:
         return self.blame in (Blame.ACCESS, Blame.DRIVER)
 
 
-@dataclass(frozen=True)
-class ProbeRequest:
-    device_number: int
-    device_name: str
-    target: Target
-    plan: Plan
-    exponent: int
-
-
 def probe(device: Device, deadlines: Mapping[Plan, float], exponent: int) -> dict[Plan, Trial]:
     """Build the plans at once, then test and time them in turn. One that misses its deadline is left out."""
     # A CPU runtime may leave its compiling to the first launch; a GPU's kernels may need the device to themselves.
@@ -68,7 +58,7 @@ def probe(device: Device, deadlines: Mapping[Plan, float], exponent: int) -> dic
     with ExitStack() as cleanup:
         probes = {}
         for plan in deadlines:
-            probes[plan] = _Probe(ProbeRequest(device.number, device.name, device.target, plan, exponent))
+            probes[plan] = _Probe(device, plan, exponent)
             cleanup.callback(probes[plan].child.kill)
             probes[plan].allow(parallel_steps)
         for plan, one in probes.items():  # a slow build must leave the others time to be tested
@@ -83,15 +73,15 @@ def probe(device: Device, deadlines: Mapping[Plan, float], exponent: int) -> dic
 
 
 class _Probe:
-    def __init__(self, request: ProbeRequest) -> None:
+    def __init__(self, device: Device, plan: Plan, exponent: int) -> None:
         self.trial: Trial | None = Trial()  # None once it is late
-        self._request = request
+        self._device, self._exponent = device, exponent
         self._steps = list(Step)
         self._allowed = 0
         self._output: list[bytes] = []
         self._replies: queue.SimpleQueue[Trial] = queue.SimpleQueue()
         self.child = Child(f"{__name__}_child", on_message=self._replies.put, on_line=self._output.append)
-        self.child.send(request)
+        self.child.send((device, plan, exponent))
 
     def allow(self, steps: int) -> None:
         self._allowed += steps
@@ -123,5 +113,5 @@ class _Probe:
     def _limit(self, step: Step) -> float:
         if step is Step.BUILD:
             return BUILD_LIMIT_SECONDS
-        base = GPU_RUN_LIMIT_SECONDS if self._request.target.is_gpu else CPU_RUN_LIMIT_SECONDS
-        return base * (1 + self._request.exponent / _EXPONENT_THAT_DOUBLES_RUN_LIMIT)
+        base = GPU_RUN_LIMIT_SECONDS if self._device.target.is_gpu else CPU_RUN_LIMIT_SECONDS
+        return base * (1 + self._exponent / _EXPONENT_THAT_DOUBLES_RUN_LIMIT)
