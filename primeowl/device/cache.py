@@ -1,10 +1,12 @@
 """What is slow to find out again, kept between runs. A cache that is damaged, full or read-only only costs time."""
 
 import hashlib
+import json
 import os
 import threading
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -32,6 +34,14 @@ def load(kind: str, key: str) -> bytes | None:
 
 def store(kind: str, key: str, content: bytes) -> None:
     write_file(kind, key, _digest(key, content) + content)
+
+
+def load_json(kind: str, key: str) -> Any:
+    return json.loads(load(kind, key) or b"null")
+
+
+def store_json(kind: str, key: str, value: object) -> None:
+    store(kind, key, json.dumps(value).encode())
 
 
 def forget(kind: str, key: str) -> None:

@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import pyopencl as cl
@@ -89,16 +90,20 @@ def _devices() -> tuple[Device, ...]:
 
 
 def _describe(handle: cl.Device, number: int) -> Device:
-    pci = identity.pci_address(handle)
+    pci, name, shares_host_memory = identity.pci_address(handle), handle.name, False
+    with suppress(cl.Error):  # AMD's driver gives the architecture as the name, and the product in a query of its own
+        name = ("cl_amd_device_attribute_query" in handle.extensions and handle.board_name_amd) or name
+    with suppress(cl.Error):  # the query is deprecated
+        shares_host_memory = bool(handle.host_unified_memory)
     return Device(
         handle=handle,
         number=number,
-        name=_name(handle),
+        name=" ".join(name.split()),
         platform="pocl" if handle.platform.name == drivers.POCL else handle.platform.name.strip(),
         version=handle.driver_version.strip(),
         target=_target(handle),
         maker=handle.vendor_id,
-        is_discrete=_is_gpu(handle) and not _shares_host_memory(handle),
+        is_discrete=_is_gpu(handle) and not shares_host_memory,
         clock_mhz=handle.max_clock_frequency,
         pci=pci,
         uid=identity.unique_id(handle, pci),
@@ -135,22 +140,6 @@ def _target(handle: cl.Device) -> Target:
 def _is_gpu(handle: cl.Device) -> bool:
     """A simulator claims to be every type at once."""
     return bool(handle.type & cl.device_type.GPU) and not handle.type & cl.device_type.CPU
-
-
-def _name(handle: cl.Device) -> str:
-    """AMD's driver gives the architecture as the name, and the product in a query of its own."""
-    try:
-        board = handle.board_name_amd if "cl_amd_device_attribute_query" in handle.extensions else ""
-    except cl.Error:
-        board = ""
-    return " ".join((board or handle.name).split())
-
-
-def _shares_host_memory(handle: cl.Device) -> bool:
-    try:
-        return bool(handle.host_unified_memory)
-    except cl.Error:  # the query is deprecated
-        return False
 
 
 def _problem(handle: cl.Device) -> str:

@@ -1,13 +1,15 @@
 """Make the installed OpenCL drivers visible. A variable that the user has set is never changed."""
 
 import atexit
+import ctypes
+import functools
 import os
 import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -59,15 +61,22 @@ def loader_variables() -> Iterator[dict[str, str]]:
     with ExitStack() as cleanup:
         # Every Linux loader reads a folder of .icd files; only the newer ones, and Windows's, read a list.
         variables = {"OCL_ICD_FILENAMES": os.pathsep.join(_unregistered_libraries())}
-        try:
+        with suppress(OSError):
             if sys.platform == "linux":
                 vendors = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="primeowl-icd-"))
                 for number, library in enumerate(dict.fromkeys(_registered_libraries() + _unregistered_libraries())):
                     Path(vendors, f"{number}.icd").write_text(library + "\n")
                 variables = {"OCL_ICD_VENDORS": vendors}
-        except OSError:
-            pass
         yield variables
+
+
+@functools.cache
+def loader_function(name: str) -> Callable[..., int] | None:
+    """For what pyopencl does not offer. None where there is no loader, as on Windows without a GPU's driver."""
+    try:
+        return ctypes.CDLL("OpenCL" if sys.platform == "win32" else cl._cl.__file__)[name]
+    except (OSError, AttributeError):
+        return None
 
 
 def _registered_libraries() -> list[str]:

@@ -3,11 +3,12 @@
 import ctypes
 import re
 import struct
+from contextlib import suppress
 from pathlib import Path
 
 import pyopencl as cl
 
-from primeowl.device.loader import loader_function
+from primeowl.device.drivers import loader_function
 
 _DEVICE_UUID_KHR = 0x106A
 _DEVICE_PCI_BUS_INFO_KHR = 0x410F
@@ -16,7 +17,7 @@ _DEVICE_PCI_BUS_INFO_KHR = 0x410F
 def pci_address(handle: cl.Device) -> str:
     """As lspci prints it, such as "0c:00.0"; "" when the driver does not say."""
     extensions = handle.extensions.split()
-    try:
+    with suppress(cl.Error):
         if "cl_khr_pci_bus_info" in extensions and (info := _query_16_bytes(handle, _DEVICE_PCI_BUS_INFO_KHR)):
             return _format_pci(*struct.unpack("4I", info))
         if "cl_nv_device_attribute_query" in extensions:
@@ -24,8 +25,6 @@ def pci_address(handle: cl.Device) -> str:
         if "cl_amd_device_attribute_query" in extensions:
             topology = handle.topology_amd
             return _format_pci(0, topology.bus & 0xFF, topology.device, topology.function)
-    except cl.Error:
-        pass
     return ""
 
 
@@ -35,12 +34,14 @@ def parse_pci(text: str) -> str | None:
     return _format_pci(*(int(field or "0", 16) for field in fields.groups())) if fields else None
 
 
+def with_domain(pci: str) -> str:
+    return pci if pci.count(":") == 2 else f"0000:{pci}"
+
+
 def unique_id(handle: cl.Device, pci: str) -> str:
     """amdgpu's serial number, which is what gpuowl's -uid takes, else the driver's UUID, else ""."""
     try:
-        return (
-            Path("/sys/bus/pci/devices", pci if pci.count(":") == 2 else f"0000:{pci}", "unique_id").read_text().strip()
-        )
+        return Path("/sys/bus/pci/devices", with_domain(pci), "unique_id").read_text().strip()
     except OSError:
         uuid = _query_16_bytes(handle, _DEVICE_UUID_KHR) if "cl_khr_device_uuid" in handle.extensions else None
         return uuid.hex() if uuid and any(uuid) else ""

@@ -5,6 +5,7 @@ import sys
 from contextlib import suppress
 
 from primeowl.device.discover import Device
+from primeowl.device.identity import with_domain
 
 
 def free_bytes(device: Device) -> int | None:
@@ -22,7 +23,7 @@ def _ask(device: Device, function: str, answer: object) -> bool:
     with suppress(OSError, AttributeError):
         nvml = ctypes.CDLL("nvml.dll" if sys.platform == "win32" else "libnvidia-ml.so.1")
         if nvml.nvmlInit_v2() == 0:
-            handle, address = ctypes.c_void_p(), device.pci if device.pci.count(":") == 2 else f"0000:{device.pci}"
+            handle, address = ctypes.c_void_p(), with_domain(device.pci)
             status = nvml.nvmlDeviceGetHandleByPciBusId_v2(address.encode(), ctypes.byref(handle))
             status = status or getattr(nvml, function)(handle, answer)
             nvml.nvmlShutdown()

@@ -1,6 +1,5 @@
 """Notice that a GPU which has worked on this machine is not listed, as while its driver starts or is reset."""
 
-import json
 import platform
 import time
 from collections.abc import Sequence
@@ -16,12 +15,12 @@ _LISTING_SECONDS = 60.0
 
 def note_working(device: Device, listed: Sequence[Device]) -> None:
     if device.target.is_gpu and _rank([device]) == _rank(listed) and not missing_gpu(listed):
-        cache.store(_GPUS, _key(), json.dumps([device.name, _rank([device]), time.time()]).encode())
+        cache.store_json(_GPUS, _key(), [device.name, _rank([device]), time.time()])
 
 
 def missing_gpu(listed: Sequence[Device]) -> str:
     """Its name, or "". A discrete card may take another's place, but an integrated one may not."""
-    name, rank, seen_at = json.loads(cache.load(_GPUS, _key()) or b'["", 0, 0]')
+    name, rank, seen_at = cache.load_json(_GPUS, _key()) or ("", 0, 0)
     return str(name) if rank > _rank(listed) and time.time() - seen_at < _MEMORY_SECONDS else ""
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from primeowl.core.errors import DeviceError
 from primeowl.device import source
 from primeowl.device.discover import Device
-from primeowl.device.loader import loader_function
+from primeowl.device.drivers import loader_function
 from primeowl.device.program import build
 from primeowl.device.waiting import wait
 from primeowl.transform.plan import PLAIN_GROUP, Plan

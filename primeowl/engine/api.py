@@ -126,6 +126,7 @@ class Engine(Protocol):
 
     def corrupt(self, reg: Reg) -> None:
         """Flip one bit of the register's data, as faulty memory would."""
+        self.set(reg, self.get(reg).bit_flip(self.exponent // 2))
 
     def roundoff(self) -> float:
         """The worst seen since the last call; 0.5 means lost digits. square() and mul() only sample it."""

@@ -9,14 +9,14 @@ import psutil
 from gmpy2 import mpz, xmpz
 
 from primeowl.core.mersenne import reduced, res64
-from primeowl.engine.api import EngineInfo, Reg, Room, Spectrum
+from primeowl.engine.api import Engine, EngineInfo, Reg, Room, Spectrum
 
 _LENGTHS = tuple(1 << bits for bits in range(2, 11))
 _CONVOLUTION_BITS = 1 << 26  # of a longer one's values; its product takes a second or two, and a stop waits for it
 _BUTTERFLY_COST = 0.8
 
 
-class GmpEngine:
+class GmpEngine(Engine):
     def __init__(self, exponent: int) -> None:
         self.exponent = exponent
         self.info = EngineInfo("GMP", 0, "none", "CPU", f"gmpy2 {gmpy2.version()}", is_gpu=False)
@@ -103,9 +103,6 @@ class GmpEngine:
 
     def carry(self, dst: Reg, src: Spectrum) -> None:
         self._values[dst] = self._spectra[src]
-
-    def corrupt(self, reg: Reg) -> None:
-        self.set(reg, self._values[reg].bit_flip(self.exponent // 2))
 
     def roundoff(self) -> float:
         return 0.0

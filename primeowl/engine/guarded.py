@@ -125,46 +125,39 @@ class GuardedEngine:
         return cast(list[Spectrum], handles)
 
     def prepare(self, dst: Spectrum, src: Reg) -> None:
-        with self._lock:
-            handle = self._handle(dst)
-            with self._call(src) as (own,):
-                self._engine.prepare(handle.own, own)
+        with self._call(src) as (own,):
+            self._engine.prepare((handle := self._handle(dst)).own, own)
             handle.content = _FACTOR
 
     def mul_spectrum(self, dst: Reg, by: Spectrum, keep: Spectrum | None = None) -> None:
-        with self._lock:
+        with self._call(dst) as (own,):
             factor, kept = self._handle(by, _FACTOR), None if keep is None else self._handle(keep)
             if kept is factor:
                 raise SettingError("keep must be another spectrum than the factor")
-            with self._call(dst) as (own,):
-                self._engine.mul_spectrum(own, factor.own, kept.own if kept else None)
+            self._engine.mul_spectrum(own, factor.own, kept.own if kept else None)
             if kept:
                 kept.content = _FACTOR
 
     def convolve(self, sums: Sequence[Spectrum], taps: Sequence[Spectrum], values: Sequence[Spectrum]) -> None:
-        with self._lock:
-            written = [self._handle(one) for one in _items(sums, "sums")]
-            own_taps, own_values = (
-                [self._handle(one, _FACTOR).own for one in _items(each, "taps and values")] for each in (taps, values)
-            )
+        sums, taps, values = _items(sums, "sums"), _items(taps, "taps"), _items(values, "values")
+        with self._call():
+            written = list(map(self._handle, sums))
+            own_taps, own_values = ([self._handle(one, _FACTOR).own for one in each] for each in (taps, values))
             terms = 2 * len(own_taps) - 1
-            length, longest = len(written) + terms - 1, self.room(0).lengths[-1]
+            length, longest = len(written) + terms - 1, self._engine.room(0).lengths[-1]
             if not (written and own_taps and own_values) or len(set(written)) < len(written):
                 raise SettingError("a convolution needs taps, values and sums, and each sum its own spectrum")
             if terms > self._headroom.terms:
                 raise SettingError(f"these sums have {terms} terms, and the engine has terms={self._headroom.terms}")
             if length > longest:
                 raise SettingError(f"this convolution's length is {length}, and this engine's longest is {longest}")
-            with self._call():
-                self._engine.convolve([handle.own for handle in written], own_taps, own_values[:length])
+            self._engine.convolve([handle.own for handle in written], own_taps, own_values[:length])
             for handle in written:
                 handle.content = _SUM
 
     def carry(self, dst: Reg, src: Spectrum) -> None:
-        with self._lock:
-            handle = self._handle(src, _SUM)
-            with self._call(dst) as (own,):
-                self._engine.carry(own, handle.own)
+        with self._call(dst) as (own,):
+            self._engine.carry(own, self._handle(src, _SUM).own)
 
     def corrupt(self, reg: Reg) -> None:
         with self._call(reg) as (own,):
@@ -205,6 +198,8 @@ class GuardedEngine:
                 if reads and self._may_have_lost_digits:
                     raise DeviceError("round-off may have lost digits: these operands need a larger fft")
                 yield own
+            except SettingError:  # a refusal, before anything has changed
+                raise
             except BaseException as error:  # Ctrl-C too may come between two passes
                 kind = DeviceLostError if isinstance(error, DeviceLostError) else DeviceError
                 self._ended = kind, f"the engine's registers are not to be trusted after {error!r}; open another"

@@ -23,7 +23,7 @@ from primeowl.device.spectra import MIXES, Spectra
 from primeowl.device.squarer import PersistentSquarer, PlainSquarer
 from primeowl.device.stream import Buffer, DriverError, Launch, Stream
 from primeowl.device.transfer import Transfer
-from primeowl.engine.api import EngineInfo, Reg, Room, Spectrum
+from primeowl.engine.api import Engine, EngineInfo, Reg, Room, Spectrum
 from primeowl.transform import indices, memory
 from primeowl.transform.memory import ERROR_BINS
 from primeowl.transform.plan import Plan
@@ -51,7 +51,7 @@ def _with_device_errors(engine: type["OpenCLEngine"]) -> type["OpenCLEngine"]:
 
 
 @_with_device_errors
-class OpenCLEngine:
+class OpenCLEngine(Engine):
     def __init__(self, device: Device, plan: Plan, exponent: int, max_alloc: int | None = None) -> None:
         self.exponent, self.plan = exponent, plan
         self._device, self._max_alloc = device, max_alloc
@@ -148,9 +148,6 @@ class OpenCLEngine:
 
     def carry(self, dst: Reg, src: Spectrum) -> None:
         self._take_product(self._with_spectra("from_spectrum", src), dst, reads=False)
-
-    def corrupt(self, reg: Reg) -> None:
-        self.set(reg, self.get(reg).bit_flip(self.exponent // 2))
 
     def roundoff(self) -> float:
         bins = self._kernels.worst_errors

@@ -154,8 +154,8 @@ def test_an_unguarded_script_runs_once_and_imports_little(tmp_path):
     (script := tmp_path / "script.py").write_text(
         "import sys, primeowl\n"
         "print({'gmpy2', 'numpy', 'pyopencl', 'click'} & set(sys.modules))\n"
-        "import primeowl.work.ll.jacobi as jacobi\n"
-        "jacobi._OWN_PROCESS_FROM = 0\n"
+        "import primeowl.work.ll.sequence as sequence\n"
+        "sequence._OWN_PROCESS_FROM = 0\n"
         "print(primeowl.ll(1277).res64)\n"
     )
     assert subprocess.check_output([sys.executable, script], cwd=tmp_path, text=True) == f"set()\n{ll_res64(1277)}\n"

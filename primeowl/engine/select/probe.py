@@ -75,13 +75,13 @@ def probe(device: Device, deadlines: Mapping[Plan, float], exponent: int) -> dic
 class _Probe:
     def __init__(self, device: Device, plan: Plan, exponent: int) -> None:
         self.trial: Trial | None = Trial()  # None once it is late
-        self._device, self._exponent = device, exponent
+        self._request = device, plan, exponent
         self._steps = list(Step)
         self._allowed = 0
         self._output: list[bytes] = []
         self._replies: queue.SimpleQueue[Trial] = queue.SimpleQueue()
         self.child = Child(f"{__name__}_child", on_message=self._replies.put, on_line=self._output.append)
-        self.child.send((device, plan, exponent))
+        self.child.send(self._request)
 
     def allow(self, steps: int) -> None:
         self._allowed += steps
@@ -113,5 +113,6 @@ class _Probe:
     def _limit(self, step: Step) -> float:
         if step is Step.BUILD:
             return BUILD_LIMIT_SECONDS
-        base = GPU_RUN_LIMIT_SECONDS if self._device.target.is_gpu else CPU_RUN_LIMIT_SECONDS
-        return base * (1 + self._exponent / _EXPONENT_THAT_DOUBLES_RUN_LIMIT)
+        device, _, exponent = self._request
+        base = GPU_RUN_LIMIT_SECONDS if device.target.is_gpu else CPU_RUN_LIMIT_SECONDS
+        return base * (1 + exponent / _EXPONENT_THAT_DOUBLES_RUN_LIMIT)

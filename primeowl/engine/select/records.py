@@ -1,9 +1,7 @@
 """Remember how each plan did on each device, for as long as the driver and the kernel source stay the same."""
 
-import json
 import time
 from collections.abc import Collection, Mapping
-from typing import Any
 
 from primeowl.device import cache
 from primeowl.device.discover import Device
@@ -61,23 +59,26 @@ class Records:
     def note_loss(self, choice: Choice) -> None:
         """The context was lost under this plan. That is the plan's fault only if it happens again and again."""
         now = time.time()
-        losses = [now, *(then for then in _read(_LOSSES, _key(choice)) or () if now - then < _LOSS_LIFE_SECONDS)]
-        _write(_LOSSES, _key(choice), losses)
+        losses = [
+            now,
+            *(then for then in cache.load_json(_LOSSES, _key(choice)) or () if now - then < _LOSS_LIFE_SECONDS),
+        ]
+        cache.store_json(_LOSSES, _key(choice), losses)
         if len(losses) >= _MOST_LOSSES:
             _store(choice, Trial(fault=f"the device was lost {len(losses)} times in an hour", blame=Blame.KERNELS))
 
     def ratios(self, baseline: Choice) -> Mapping[str, float | None]:
         """By a choice's name, its time over the baseline's; None for one that tuning had no time for."""
         if baseline not in self._ratios:
-            self._ratios[baseline] = _read(_RATIOS, _key(baseline) + source_key(baseline)) or {}
+            self._ratios[baseline] = cache.load_json(_RATIOS, _key(baseline) + source_key(baseline)) or {}
         return self._ratios[baseline]
 
     def note_ratios(self, baseline: Choice, ratios: Mapping[str, float | None]) -> None:
         self._ratios[baseline] = {**self.ratios(baseline), **ratios}
-        _write(_RATIOS, _key(baseline) + source_key(baseline), self._ratios[baseline])
+        cache.store_json(_RATIOS, _key(baseline) + source_key(baseline), self._ratios[baseline])
 
     def _load(self, choice: Choice) -> Trial | None:
-        entry = _read(_TRIALS, _key(choice))
+        entry = cache.load_json(_TRIALS, _key(choice))
         if not entry or (entry["fault"] and (self._forgiving or time.time() - entry["time"] > _FAILURE_LIFE_SECONDS)):
             return None
         trial = Trial(entry["seconds"], entry["fault"], Blame(entry["blame"]))
@@ -95,12 +96,4 @@ def _key(choice: Choice) -> str:
 
 def _store(choice: Choice, trial: Trial) -> None:
     outcome = {"seconds": trial.seconds, "fault": trial.fault, "blame": trial.blame}
-    _write(_TRIALS, _key(choice), {"source": source_key(choice), "time": time.time(), **outcome})
-
-
-def _read(kind: str, key: str) -> Any:
-    return json.loads(cache.load(kind, key) or b"null")
-
-
-def _write(kind: str, key: str, value: object) -> None:
-    cache.store(kind, key, json.dumps(value).encode())
+    cache.store_json(_TRIALS, _key(choice), {"source": source_key(choice), "time": time.time(), **outcome})

@@ -81,7 +81,7 @@ def test_a_hang_leads_to_the_conservative_kernels(intel, sabotage, caplog, monke
     real_limit = probe._Probe._limit
 
     def limit(child, step):
-        hangs = child._request.plan.path is CodePath.PORTABLE and step is probe.Step.CHECK
+        hangs = child._request[1].path is CodePath.PORTABLE and step is probe.Step.CHECK
         return 1 if hangs else real_limit(child, step)
 
     monkeypatch.setattr(probe._Probe, "_limit", limit)
