@@ -14,12 +14,11 @@ from primeowl.engine.opencl import OpenCLEngine
 from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.choose import candidates
 from primeowl.transform.target import CodePath
-from primeowl.work.pm1 import factors
 from tests.gpu.test_offered_plans import DIVISOR, M
 from tests.harness import ROOT
 
 VECTORS = ROOT.parent / "shared/vectors/pm1_vectors.csv"
-MOST_B2 = 2 * 10**7  # with the little memory that each of many workers gets, a row beyond this takes minutes
+MOST_B2 = 2 * 10**8  # a minute on an H100
 ROWS = [
     {name: int(row[name]) for name in ("exponent", "factor", "least_b1", "least_b2")}
     for row in (csv.DictReader(VECTORS.read_text().splitlines()) if VECTORS.exists() else ())
@@ -60,10 +59,12 @@ def test_every_length_of_convolution_agrees_with_gmpy2(gpu, arithmetic, path):
 
 @pytest.mark.parametrize("arithmetic", ["auto", "nofp64"])
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: str(row["exponent"]))
-def test_a_published_factor_is_found(gpu, monkeypatch, row, arithmetic):
-    """The GCD is with the factor, in place of the whole number, which would take minutes."""
-    monkeypatch.setattr(factors, "_OWN_PROCESS_FROM", 10**10)
-    monkeypatch.setattr(factors, "modulus", lambda exponent: gmpy2.mpz(row["factor"]))
-    options = primeowl.EngineOptions(device=gpu.number, arithmetic=arithmetic, max_alloc=4 << 30)
-    result = primeowl.pm1(row["exponent"], b1=row["least_b1"], b2=row["least_b2"], options=options)
-    assert (math.prod(result.factors), result.errors.total) == (row["factor"], 0) and result.fft_length
+def test_a_published_factor_is_found(gpu, row, arithmetic):
+    """Most of the time is the GCD's, and most rows take little memory, so several workers can share a card."""
+    b1, b2 = row["least_b1"], row["least_b2"]
+    gibibytes = 4 if b2 < 2 * 10**6 else 16 if b2 < 2 * 10**7 else 56
+    options = primeowl.EngineOptions(device=gpu.number, arithmetic=arithmetic, max_alloc=gibibytes << 30)
+    result = primeowl.pm1(row["exponent"], b1=b1, b2=b2, options=options)
+    assert math.prod(result.factors) % row["factor"] == 0  # smaller factors may join it
+    assert (result.b1, result.errors.total) == (b1, 0) and result.fft_length
+    assert arithmetic == "auto" or result.fft_type != "FP64"
