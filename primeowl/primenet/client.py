@@ -42,6 +42,16 @@ class _Duty:
     def is_due(self) -> bool:
         return abs(time.time() - self.failed_at) >= pause_after(self.failures, _LONGEST_PAUSE_SECONDS)
 
+    def attempt(self) -> None:
+        try:
+            if self.is_due:
+                self.do()
+                self.failures = 0
+        except OutageError:
+            raise
+        except (PrimeowlError, OSError) as error:
+            self.fail(error)
+
     def fail(self, error: Exception) -> None:
         self.failures, self.failed_at = self.failures + 1, time.time()
         minutes = pause_after(self.failures, _LONGEST_PAUSE_SECONDS) / 60
@@ -83,24 +93,13 @@ class Client:
             with self._link.conversation():
                 self._contact.do()
                 for duty in self._duties:
-                    self._do(duty)
+                    duty.attempt()
             self._contact.failures = 0
         except (PrimeowlError, OSError) as error:
-            if isinstance(error, DeniedError) and not reservations.queued(Outlook(self._config)):
+            if isinstance(error, DeniedError) and not Outlook(self._config).queued:
                 self.failure = error
             else:
                 self._contact.fail(error)
-
-    def _do(self, duty: _Duty) -> None:
-        if not duty.is_due:
-            return
-        try:
-            duty.do()
-            duty.failures = 0
-        except OutageError:
-            raise
-        except (PrimeowlError, OSError) as error:
-            duty.fail(error)
 
     def _serve(self) -> None:
         watch = Watch([self._config.folder], self._stop)

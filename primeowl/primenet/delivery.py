@@ -12,8 +12,9 @@ from primeowl.primenet.link import HopelessError, Link, RejectedError
 from primeowl.primenet.protocol import Code, Reply, UnheardError
 from primeowl.primenet.state import Attempts, proof_key
 from primeowl.primenet.transfers import upload_proof
-from primeowl.queue.outbox import Outbox, ResultLine, mark_sent
+from primeowl.queue.outbox import Outbox, ResultLine
 from primeowl.queue.outlook import Outlook
+from primeowl.queue.results import append_result
 from primeowl.system.atomic import make_folder, move, remove
 from primeowl.system.locks import guarded
 
@@ -68,7 +69,7 @@ def _send_result(link: Link, line: ResultLine) -> None:
     # After a lost reply, the server calls the second copy a duplicate.
     if reply.code == Code.SUCCESS or (reply.code == Code.NO_ASSIGNMENT and was_in_doubt):
         if link.owns(line.aid):
-            mark_sent(line, link.stop)
+            append_result(line.sent_path, line.text, link.stop)
             if is_last and not line.proof_md5:
                 account.settle(line.aid)
         else:

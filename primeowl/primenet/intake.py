@@ -8,7 +8,7 @@ from primeowl.core.errors import ServerError, SettingError
 from primeowl.primenet import protocol
 from primeowl.primenet.link import Link, RejectedError
 from primeowl.primenet.protocol import Code, Reply
-from primeowl.primenet.reservations import open_work_files, plan_return, queued
+from primeowl.primenet.reservations import open_work_files, plan_return
 from primeowl.queue.outbox import is_candidate
 from primeowl.queue.outlook import Outlook
 from primeowl.queue.worktodo import WorkFile
@@ -42,7 +42,7 @@ class Intake:
         self.recover()
         requests = {
             entry.work: protocol.reserve(entry.worker or 0, entry.work.exponent, own)
-            for entry in queued(Outlook(self._config, self._workers))
+            for entry in Outlook(self._config, self._workers).queued
             if not entry.work.aid and entry.work.may_reserve and is_candidate(entry.work.exponent)
             if (own := entry.work.reservation())
         }
@@ -105,7 +105,7 @@ class Intake:
             return "the server sent work that primeowl cannot do"
         # It may be the reservation of a line that is here already.
         tried = self._link.account.attempts.get(_key(work))
-        own = (entry.work for entry in queued(outlook) if not entry.work.aid and _key(entry.work) == _key(work))
+        own = (entry.work for entry in outlook.queued if not entry.work.aid and _key(entry.work) == _key(work))
         if not (tried and not tried.rejected and any(self._give_id(other, aid) for other in own)):
             with self._queue.editing() as queue:
                 queue.append([line])

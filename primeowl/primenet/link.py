@@ -8,7 +8,6 @@ from contextlib import closing, contextmanager
 
 from primeowl.core.config import Config
 from primeowl.core.errors import ServerError
-from primeowl.core.version import __version__
 from primeowl.primenet import machine, protocol
 from primeowl.primenet.protocol import Code, Reply, UnheardError
 from primeowl.primenet.state import MOST_FAILURES, PRIMENET, Account, Attempts, Store, is_delivery
@@ -155,10 +154,7 @@ class Link:
         account.device = self._device or account.device
         account.hardware_id = account.hardware_id or uuid.uuid4().hex
         self.store.save()  # first, so that a lost reply does not make a second computer
-        computer = self.config.computer or account.computer
-        reply = self._setup(
-            protocol.register(machine.describe(account.device), __version__, account.hardware_id, self._user, computer)
-        )
+        reply = self._setup(machine.registration(account, self._user, self.config.computer or account.computer))
         account.guid, account.is_registered = reply.identifier("g"), True
         account.user = protocol.plain(reply.fields.get("u") or self._user)
         account.computer = protocol.plain(reply.fields.get("cn", ""))

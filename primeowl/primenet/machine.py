@@ -1,4 +1,4 @@
-"""What registration says about this computer."""
+"""The request that registers this computer."""
 
 import os
 import platform
@@ -7,26 +7,37 @@ from pathlib import Path
 
 import psutil
 
-from primeowl.primenet.protocol import Machine
+from primeowl.core.version import __version__
+from primeowl.primenet.protocol import LONGEST_NAME
+from primeowl.primenet.state import Account
+from primeowl.work.primenet import Params
 
 _CACHES = Path("/sys/devices/system/cpu/cpu0/cache")
 _LIKELY_MHZ = range(100, 20_000)
 
 
-def describe(device_name: str) -> Machine:
+def registration(account: Account, user: str, computer: str) -> Params:
     threads = os.cpu_count() or 1
     cores = psutil.cpu_count(logical=False) or threads
-    return Machine(
-        model=device_name or platform.machine(),
-        features="OpenCL",
-        system={"Darwin": "Mac OS X 64-bit"}.get(platform.system(), f"{platform.system()}64"),
-        level_1_kib=_cache_kib("index0", usual=32),
-        level_2_kib=_cache_kib("index2", usual=512),
-        cores=cores,
-        threads_per_core=max(1, threads // cores),
-        memory_mib=psutil.virtual_memory().total >> 20,
-        mhz=_mhz(usual=1000),
-    )
+    system = {"Darwin": "Mac OS X 64-bit"}.get(platform.system(), f"{platform.system()}64")
+    model = account.device or platform.machine()
+    return {
+        "t": "uc",
+        "hg": account.hardware_id,
+        "a": f"{system},primeowl,v{__version__}",
+        "c": model[:64] if len(model) >= 8 else f"{model} processor",
+        "f": "OpenCL",
+        "L1": _cache_kib("index0", usual=32),
+        "L2": _cache_kib("index2", usual=512),
+        "np": cores,
+        "hp": max(1, threads // cores),
+        "m": psutil.virtual_memory().total >> 20,
+        "s": _mhz(usual=1000),
+        "h": 24,
+        "r": 1000,
+        "u": user,
+        **({"cn": computer[:LONGEST_NAME]} if computer else {}),
+    }
 
 
 def _cache_kib(name: str, usual: int) -> int:

@@ -82,19 +82,6 @@ class Reply(Fields):
         return self
 
 
-@dataclass(frozen=True)
-class Machine:
-    model: str
-    features: str
-    system: str  # such as Linux64
-    level_1_kib: int
-    level_2_kib: int
-    cores: int
-    threads_per_core: int
-    memory_mib: int
-    mhz: int
-
-
 def plain(text: object) -> str:
     """The server's words as one short line that cannot drive a terminal."""
     return " ".join("".join(char if char.isprintable() else " " for char in str(text)[:400]).split())
@@ -112,26 +99,6 @@ def parse_reply(body: bytes) -> Reply:
     if not (end and re.fullmatch("[0-9]{1,4}", fields.get("pnErrorResult", "")) and "pnErrorDetail" in fields):
         raise ServerError(f"the reply is not PrimeNet's: {quoted(text)}")
     return Reply(fields, int(fields["pnErrorResult"]), plain(fields["pnErrorDetail"]))
-
-
-def register(machine: Machine, version: str, hardware_id: str, user: str, computer: str | None) -> Params:
-    return {
-        "t": "uc",
-        "hg": hardware_id,
-        "a": f"{machine.system},primeowl,v{version}",
-        "c": machine.model[:64] if len(machine.model) >= 8 else f"{machine.model} processor",
-        "f": machine.features[:64],
-        "L1": machine.level_1_kib,
-        "L2": machine.level_2_kib,
-        "np": machine.cores,
-        "hp": machine.threads_per_core,
-        "m": machine.memory_mib,
-        "s": machine.mhz,
-        "h": 24,
-        "r": 1000,
-        "u": user,
-        **({"cn": computer[:LONGEST_NAME]} if computer else {}),
-    }
 
 
 def read_options() -> Params:

@@ -18,11 +18,6 @@ from primeowl.work.assignment import Assignment
 log = logging.getLogger(__name__)
 
 
-def queued(outlook: Outlook) -> list[Entry]:
-    """The work that has a line. The saves of a test that was moved or given back are no business of the server's."""
-    return [entry for entry in outlook.entries if entry.file]
-
-
 class CheckIns:
     """Each assignment is reported when it is new, when it starts or gets an ETA, and every few hours."""
 
@@ -33,7 +28,7 @@ class CheckIns:
     def report(self) -> None:
         account = self._link.account
         outlook = Outlook(self._link.config, self._workers)
-        entries = {(e.work.aid, e.k > 0, e.seconds_left is None): e for e in queued(outlook) if e.work.aid}
+        entries = {(e.work.aid, e.k > 0, e.seconds_left is None): e for e in outlook.queued if e.work.aid}
         self._last = {phase: at for phase, at in self._last.items() if phase in entries}
         for phase, entry in entries.items():
             is_due = abs(time.time() - self._last.get(phase, 0)) >= protocol.CHECK_IN_SECONDS
@@ -64,7 +59,7 @@ def withdraw(link: Link, exponent: int | None) -> bool:
 
     False if a test is running, whose line stays.
     """
-    reserved = [entry.work for entry in queued(Outlook(link.config)) if entry.work.aid]
+    reserved = [entry.work for entry in Outlook(link.config).queued if entry.work.aid]
     chosen = [work for work in reserved if exponent in (None, work.exponent)]
     if exponent and not chosen and not link.account.returning:
         raise SettingError(f"no line for M{exponent} in the work files of {link.config.folder} has an assignment ID")
@@ -90,7 +85,7 @@ def plan_return(link: Link, aid: str) -> None:
 
 def send_returns(link: Link, *, insist: bool = False) -> bool:
     for aid in link.account.returning.copy():
-        lines = (entry.work for entry in queued(Outlook(link.config)) if entry.work.aid == aid)
+        lines = (entry.work for entry in Outlook(link.config).queued if entry.work.aid == aid)
         if all(_withdraw(link, work) for work in lines):
             link.attempt(f"return {aid}", f"Giving back {aid}", partial(_give_back, link, aid), insist=insist)
     return not link.account.returning

@@ -9,7 +9,7 @@ from primeowl.files.disk import free_bytes
 from primeowl.primenet import protocol
 from primeowl.primenet.intake import Intake, RefusedError
 from primeowl.primenet.link import Link
-from primeowl.primenet.reservations import plan_return, queued
+from primeowl.primenet.reservations import plan_return
 from primeowl.primenet.state import Attempts
 from primeowl.primenet.transfers import download_cert_start
 from primeowl.primenet.wishes import Wishes
@@ -55,19 +55,19 @@ class Supply:
             return
         outlook = self._outlook()
         worker = outlook.next_to_finish(within=_CERT_WAIT_SECONDS)
-        if worker is None or any(entry.work.is_urgent for entry in queued(outlook)):
+        if worker is None or any(entry.work.is_urgent for entry in outlook.queued):
             return
         least, greatest = self._wishes.least_cert, self._wishes.greatest
         reply = self._intake.ask(protocol.get_work(worker, self._disk_bytes(), least, greatest, percent))
         if reply.code not in protocol.FINAL:
             reply.require()
-        busy = sum(entry.own_seconds or 0 for entry in queued(self._outlook()) if entry.work.is_urgent)
+        busy = sum(entry.own_seconds or 0 for entry in self._outlook().queued if entry.work.is_urgent)
         account.next_cert_at = time.time() + max(_CERT_GAP_SECONDS, busy * 100 / percent)
         self._link.store.save()
 
     def download_cert_starts(self) -> None:
         """Workers pass over a Cert line until its start value is there."""
-        lacking = (entry.work for entry in queued(self._outlook()) if entry.work.missing_input(self._config))
+        lacking = (entry.work for entry in self._outlook().queued if entry.work.missing_input(self._config))
         wanted = {f"{_START_VALUE}{work.aid}": work for work in lacking if self._link.may_hear_of(work.aid)}
         self._link.drop_attempts(_START_VALUE, keep=set(wanted))
         for key, work in wanted.items():
@@ -86,7 +86,7 @@ class Supply:
         """Until the speed is known, one test for each worker. Then enough for the days asked."""
         if not self._config.days:
             return None
-        tests = [entry for entry in queued(outlook) if not entry.work.is_urgent]
+        tests = [entry for entry in outlook.queued if not entry.work.is_urgent]
         for worker in sorted(range(self._workers), key=lambda worker: outlook.free_in(worker) or 0):
             count, seconds = sum(entry.worker == worker for entry in tests), outlook.free_in(worker)
             is_short = seconds is not None and seconds < self._config.days * _DAY_SECONDS

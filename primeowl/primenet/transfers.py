@@ -36,7 +36,7 @@ def upload_proof(transport: Transport, path: Path, exponent: int, md5: str, user
             last_offset = file.seek(offset)
             chunk = file.read(min(count, _CHUNK_BYTES))
             params = {"FileMD5": md5, "DataOffset": offset, "DataSize": len(chunk), "DataMD5": _md5(chunk)}
-            reply = _upload_reply(transport.post(url, params, "Data", chunk))
+            reply = _upload_reply(transport.post(url, params, chunk))
 
 
 def download_cert_start(transport: Transport, work: Assignment) -> bytes:

@@ -81,8 +81,8 @@ class Transport:
     def get(self, url: httpx.URL, params: Params, most_bytes: int = MOST_TEXT_BYTES) -> Answer:
         return self._request("GET", url.copy_merge_params(params), most_bytes)
 
-    def post(self, url: httpx.URL, params: Params, field: str, data: bytes) -> Answer:
-        return self._request("POST", url.copy_merge_params(params), MOST_TEXT_BYTES, files={field: (None, data)})
+    def post(self, url: httpx.URL, params: Params, data: bytes) -> Answer:
+        return self._request("POST", url.copy_merge_params(params), MOST_TEXT_BYTES, files={"Data": (None, data)})
 
     def close(self) -> None:
         """Requests come in bursts that are hours apart, so no connection is kept between them."""

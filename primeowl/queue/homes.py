@@ -7,7 +7,7 @@ has ll-9941-2, and so on.
 import itertools
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -40,7 +40,7 @@ def owner_of(home: Home) -> Assignment | None:
     return parse_result(line).assignment if line else None
 
 
-def _is_finished(home: Home, work: Assignment, earlier: Sequence[Result]) -> bool:
+def _is_finished(home: Home, work: Assignment, earlier: Collection[Result]) -> bool:
     """Whether its files were only kept. Where another program ended the test, the `earlier` results tell."""
     if home.record.is_done or not earlier or Journal(home.path).exists:
         return home.record.is_done
@@ -64,10 +64,10 @@ class Homes:
         """Those of its kind and exponent."""
         return map(Home, self.paths.get(type(work)(work.exponent), ()))
 
-    def unfinished(self, work: Assignment, earlier: Sequence[Result] = ()) -> list[Home]:
+    def unfinished(self, work: Assignment, earlier: Collection[Result] = ()) -> list[Home]:
         return [home for home in self.of(work) if not _is_finished(home, work, earlier)]
 
-    def find(self, work: Assignment, earlier: Sequence[Result] = (), *, by_name: bool = False) -> Home | None:
+    def find(self, work: Assignment, earlier: Collection[Result] = (), *, by_name: bool = False) -> Home | None:
         """Its own; or else one of the same work before it gained or lost an ID; or else one without an owner.
 
         One whose owner still has its line is another's, unless the user has asked for the test `by_name`.
@@ -90,7 +90,9 @@ class Homes:
 
 
 @contextmanager
-def take_home(folder: Path, work: Assignment, earlier: Sequence[Result], stop: Stop, *, again: bool) -> Iterator[Home]:
+def take_home(
+    folder: Path, work: Assignment, earlier: Collection[Result], stop: Stop, *, again: bool
+) -> Iterator[Home]:
     """The assignment's folder, for this process alone. A BusyError if another is working in it.
 
     With `again`, the kept folder of a finished test will do.
@@ -98,10 +100,9 @@ def take_home(folder: Path, work: Assignment, earlier: Sequence[Result], stop: S
     with ExitStack() as held:
         with guarded(folder / "tests", stop):  # until the folder says whose it is
             homes = Homes(folder)
-            found = homes.find(work, earlier) or next(
-                (home for home in homes.of(work) if again and home.record.is_done), None
-            )
-            home = held.enter_context(hold(found.path) if found else _hold_vacant(folder, work))
+            kept = (home for home in homes.of(work) if again and home.record.is_done)
+            found = homes.find(work, earlier) or next(kept, None)
+            home = held.enter_context(hold(found.path)) if found else _hold_vacant(folder, work, held)
             if home.is_vacant:
                 _name_other_saves(folder, work, homes.unfinished(work, earlier))
             if not Journal(home.path).exists:
@@ -131,16 +132,13 @@ def hold_idle(folder: Path, work: Assignment, stop: Stop) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def _hold_vacant(folder: Path, work: Assignment) -> Iterator[Home]:
-    names = itertools.chain([work.folder_name], (f"{work.folder_name}-{number}" for number in itertools.count(2)))
-    with ExitStack() as held:
-        for path in (folder / name for name in names):
-            with suppress(BusyError):
-                if not path.exists() or (path.is_dir() and Home(path).is_vacant):
-                    home = held.enter_context(hold(path))
-                    break
-        yield home
+def _hold_vacant(folder: Path, work: Assignment, held: ExitStack) -> Home:
+    path, numbers = folder / work.folder_name, itertools.count(2)
+    while True:
+        with suppress(BusyError):
+            if not path.exists() or (path.is_dir() and Home(path).is_vacant):
+                return held.enter_context(hold(path))
+        path = folder / f"{work.folder_name}-{next(numbers)}"
 
 
 def _name_other_saves(folder: Path, work: Assignment, others: Sequence[Home]) -> None:

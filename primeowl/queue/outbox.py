@@ -17,8 +17,7 @@ from primeowl.core.errors import SettingError
 from primeowl.core.mersenne import KNOWN_PRIME_EXPONENTS
 from primeowl.files.places import Places
 from primeowl.files.text import quoted, read_lines, trimmed
-from primeowl.queue.results import append_result, parse_result, results_files
-from primeowl.system.stop import Stop
+from primeowl.queue.results import parse_result, results_files
 from primeowl.work.assignment import Result
 
 STATE_FILE = "primenet.json"
@@ -83,23 +82,11 @@ class Outbox:
         for path in results_files(config):
             for number, text in enumerate(self._read(path), 1):
                 self._sort(text, path, number)
-
-    @property
-    def own(self) -> list[ResultLine]:
-        return list(self._own.values())
-
-    @property
-    def foreign(self) -> list[tuple[str, Path, str]]:
-        """Other programs' results that PrimeNet wants and lacks: the test, its file and the program."""
-        return [found for text, found in self._foreign.items() if text not in self._sent]
-
-    @property
-    def wanted(self) -> list[ResultLine]:
-        return [line for line in self.own if line.is_for_primenet]
-
-    @property
-    def unsent(self) -> list[ResultLine]:
-        return [line for line in self.wanted if not self.is_sent(line)]
+        self.own = list(self._own.values())
+        self.wanted = [line for line in self.own if line.is_for_primenet]
+        self.unsent = [line for line in self.wanted if not self.is_sent(line)]
+        # Other programs' results that PrimeNet wants and lacks: the test, its file and the program.
+        self.foreign = [found for text, found in self._foreign.items() if text not in self._sent]
 
     def is_sent(self, line: ResultLine) -> bool:
         return line.text in self._sent
@@ -119,10 +106,10 @@ class Outbox:
         if any((folder / STATE_FILE).exists() for folder in self._folders) or not any(signs):
             return None
         # One that has sent a result of primeowl's has been changed to, and needs a moment for a new one.
-        if not (unsent := self.unsent) or (just_written and len(unsent) == 1 < len(self.wanted)):
+        if not (count := len(self.unsent)) or (just_written and count == 1 < len(self.wanted)):
             return None
         return (
-            f"This folder has AutoPrimeNet's files, and results of primeowl's that it has not sent ({len(unsent)}): it"
+            f"This folder has AutoPrimeNet's files, and results of primeowl's that it has not sent ({count}): it"
             " skips programs that it does not know. Send them with `primeowl -submit -user NAME`, or see"
             " docs/primenet.md for the one-line change to AutoPrimeNet."
         )
@@ -151,10 +138,6 @@ class Outbox:
         except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
             if '"exponent"' in text.replace("\0", "") and text not in self._sent:
                 self.problems.append(f"{path} line {number} is a damaged result, and is not sent: {quoted(text)}")
-
-
-def mark_sent(line: ResultLine, stop: Stop) -> None:
-    append_result(line.sent_path, line.text, stop)
 
 
 def _word(value: object) -> str:

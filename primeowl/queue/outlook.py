@@ -15,7 +15,7 @@ from primeowl.queue.outbox import Outbox
 from primeowl.queue.pool import claimed_work
 from primeowl.queue.results import recorded_results
 from primeowl.queue.worklines import AID
-from primeowl.queue.worktodo import Unrunnable, Worklist, additions, in_run_order, unreadable, work_files
+from primeowl.queue.worktodo import Unrunnable, Worklist, additions, in_run_order, work_files
 from primeowl.work.assignment import Assignment, Result
 from primeowl.work.kinds import prelude_of, with_prelude
 
@@ -64,7 +64,7 @@ class Outlook:
                     worklists.append(Worklist(file))
                     owners |= dict.fromkeys(worklists[-1].assignments, owner)
                 except (OSError, SettingError) as error:
-                    self.unrunnable.append(unreadable(file, error))
+                    self.unrunnable.append(Unrunnable(file, str(error)))
             if owner is None:
                 owners |= dict.fromkeys(claimed_work(config.folder))
         self.outbox = Outbox(config)
@@ -92,8 +92,8 @@ class Outlook:
             for entry in sorted(queued, key=lambda entry: entry.is_running)
             if entry.seconds_per_iteration
         }
-        self.entries = [replace(entry, seconds_left=entry.own_seconds) for entry in alone]
-        self.entries += self._plan(queued, workers, [owner for owner in files if owner is not None])
+        self.queued = list(self._plan(queued, workers, [owner for owner in files if owner is not None]))  # with a line
+        self.entries = [replace(entry, seconds_left=entry.own_seconds) for entry in alone] + self.queued
 
     def free_in(self, worker: int | None) -> float | None:
         """Seconds until the worker has done all that falls to it; None while its speed is unknown."""
@@ -198,5 +198,5 @@ def survey_pool(config: Config) -> tuple[int | None, list[Unrunnable]]:
         worklist = Worklist(path)
         reasons = {work: reason for work in worklist.assignments if (reason := work.missing_input(config))}
     except (OSError, SettingError) as error:
-        return None, [unreadable(path, error)]
+        return None, [Unrunnable(path, str(error))]
     return len(worklist.assignments), worklist.faults + worklist.unrunnable(reasons)

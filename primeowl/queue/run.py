@@ -1,7 +1,7 @@
 """One assignment, from taking its folder to its result."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
@@ -50,7 +50,7 @@ def _is_due(session: Session, prelude: Assignment, work: Assignment, queue: Work
     homes = Homes(session.config.folder)
     if homes.find(prelude):
         return True
-    if (home := homes.find(work, list(_earlier(session.config, work)))) and not home.is_vacant:
+    if (home := homes.find(work, _earlier(session.config, work))) and not home.is_vacant:
         log.info("The test has begun, so it goes on without %s", prelude.kind)
         return False
     if reason := prelude.reason_to_skip(session.config):
@@ -64,9 +64,7 @@ def _run(session: Session, work: Assignment, queue: WorkFile | None, waitlist: W
     config = session.config
     again = config.resume_from is not None and not (queue or work.aid)
     with ExitStack() as held:
-        home = held.enter_context(
-            take_home(config.folder, work, list(_earlier(config, work)), session.stop, again=again)
-        )
+        home = held.enter_context(take_home(config.folder, work, _earlier(config, work), session.stop, again=again))
         if line := Journal(home.path).read():
             return conclude(session, home, line, queue, was_interrupted=True)
         # Another process may have finished it just before its folder was free.
@@ -84,7 +82,7 @@ def _run(session: Session, work: Assignment, queue: WorkFile | None, waitlist: W
         for result, path in list(earlier.items())[-1:]:
             log.info("%s has an earlier result: %s", path, result.verdict)
         held.callback(stop_live, home.path)
-        outcome, finish = _compute(session, work, home, list(earlier), waitlist), partial(_finish, session, home, queue)
+        outcome, finish = _compute(session, work, home, earlier, waitlist), partial(_finish, session, home, queue)
         if not isinstance(outcome, Pending):
             return outcome and finish(outcome)
         held.callback(outcome.cancel)
@@ -107,7 +105,7 @@ def _earlier(config: Config, work: Assignment) -> dict[Result, Path]:
 
 def _as_assigned(session: Session, work: Assignment) -> Assignment:
     """The same test may have been begun under an ID, or wait in a work file."""
-    earlier = list(_earlier(session.config, work))
+    earlier = _earlier(session.config, work)
     home = Homes(session.config.folder).find(work, earlier, by_name=True)
     begun = (home and owner_of(home)) or work
     found = find_line(session, begun)
@@ -121,12 +119,12 @@ def _as_assigned(session: Session, work: Assignment) -> Assignment:
 
 
 def _compute(
-    session: Session, work: Assignment, home: Home, earlier: Sequence[Result], waitlist: Waitlist | None
+    session: Session, work: Assignment, home: Home, earlier: Collection[Result], waitlist: Waitlist | None
 ) -> Result | Pending | None:
     Places(session.config).remember()
     with Rig(session, work.exponent, careful=work.is_careful) as rig, closing(BackgroundWriter()) as writer:
         hooks = () if waitlist is None else (partial(waitlist.attend, work), partial(waitlist.await_earlier, work))
-        return work.compute(Workspace(session, home, rig, writer, *hooks), earlier)
+        return work.compute(Workspace(session, home, rig, writer, *hooks), list(earlier))
 
 
 def _finish(session: Session, home: Home, queue: WorkFile | None, result: Result) -> Result:

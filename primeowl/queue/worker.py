@@ -17,7 +17,7 @@ from primeowl.queue.results import recorded_results
 from primeowl.queue.run import run_line
 from primeowl.queue.waitlist import Waitlist
 from primeowl.queue.watch import Watch
-from primeowl.queue.worktodo import WorkFile, in_run_order, numbered, unreadable
+from primeowl.queue.worktodo import Unrunnable, WorkFile, in_run_order, numbered
 from primeowl.runner.session import Session
 from primeowl.system.locks import BusyError
 from primeowl.work.assignment import Assignment
@@ -40,7 +40,7 @@ class Worker:
         self.busy: set[Assignment] = set()  # with another process
         self.refused: dict[Assignment, str] = {}  # by the device
         self.troubles: dict[object, str] = {}  # with whole files
-        self._held_up: dict[Assignment, str] = {}  # by a trouble that may pass
+        self.held_up: dict[Assignment, str] = {}  # by a trouble that may pass
         self._session, self._waitlist = session, waitlist
         self._own_pool = None if number is None else Pool(config.folder, self.queue, session.stop)
         self._shared_pool = Pool(config.pool, self.queue, session.stop) if config.pool else None
@@ -51,12 +51,9 @@ class Worker:
             self._with_file(pool.work, pool.recover)
         return bool(self._with_file(self.queue, self._run_next))
 
-    def reconsider(self) -> None:
-        self._held_up.clear()
-
     def take_from_pool(self, *, shares_queue: bool = False) -> bool:
         """With `shares_queue`, the folder's worktodo.txt is the first pool."""
-        if len(self._held_up) >= _MOST_HELD_UP or self.queue.path in self.troubles:
+        if len(self.held_up) >= _MOST_HELD_UP or self.queue.path in self.troubles:
             return False
         limit, missing_input = min((work.exponent for work in self.refused), default=math.inf), self._input_test()
 
@@ -73,7 +70,7 @@ class Worker:
         reported, self.left, self.busy = self.left, {}, set()
         ready = []
         for work in in_run_order(worklist.assignments, self._session.config.smallest_first):
-            if reason := self.refused.get(work) or self._held_up.get(work) or missing_input(work):
+            if reason := self.refused.get(work) or self.held_up.get(work) or missing_input(work):
                 self.left[work] = reason
             elif work not in self._waitlist:
                 ready.append(work)
@@ -81,7 +78,7 @@ class Worker:
             log.warning("%s", fault)
         for work in ready:
             if not (reason := self._try(work)):
-                self.reconsider()
+                self.held_up.clear()
                 self.left = reported | self.left
                 self.left.pop(work, None)
                 return True
@@ -102,7 +99,7 @@ class Worker:
             return str(error)
         except (BlockedError, OSError, SettingError) as error:
             self._raise_if_hopeless(error)
-            (self.refused if isinstance(error, SettingError) else self._held_up)[work] = str(error)
+            (self.refused if isinstance(error, SettingError) else self.held_up)[work] = str(error)
             write_refusal(folder, work.label, str(error))
             return str(error)
 
@@ -112,7 +109,7 @@ class Worker:
         except (BlockedError, OSError, SettingError) as error:
             self._raise_if_hopeless(error)
             if self.troubles.get(file.path) != str(error):
-                log.warning("%s", unreadable(file.path, error))
+                log.warning("%s", Unrunnable(file.path, str(error)))
             self.troubles[file.path] = str(error)
             return None
         if outcome is not None:
@@ -139,46 +136,40 @@ def work_through(
 
     With `shares_queue`, other processes take from worktodo.txt too. With `waits`, more work is expected.
     """
-    with closing(Waitlist(session.stop)) as waitlist:
-        workers = [Worker(session, number, waitlist) for number in numbers]
-        return _work_through(session, workers, waitlist, shares_queue, waits)
-
-
-def _work_through(session: Session, workers: list[Worker], waitlist: Waitlist, shares_queue: bool, waits: bool) -> bool:
-    config = session.config
+    config, waitlist = session.config, Waitlist(session.stop)
+    workers = [Worker(session, number, waitlist) for number in numbers]
     watch = Watch([config.folder, *filter(None, [config.pool])], session.stop)
     all_concluded = conclude_interrupted(session)
-    while True:
-        while any(worker.run_next() for worker in workers) or workers[0].take_from_pool(shares_queue=shares_queue):
-            if session.iterations_left == 0:
-                return True
-            session.stop.poll()
-            all_concluded = conclude_interrupted(session)  # a worker may never be idle, nor start again
-        if waitlist:
-            watch.wait(_PENDING_SECONDS)
-            waitlist.attend()
-            continue
-        is_busy = shares_queue and any(worker.busy for worker in workers)
-        if not is_busy and (not waits or workers[0].refused):
-            break
-        watch.wait(_BUSY_SECONDS if is_busy else _IDLE_SECONDS)
-        if not is_busy:
-            all_concluded = conclude_interrupted(session)
-            for worker in workers:
-                worker.reconsider()
-    read = [worker.queue.path for worker in workers]
-    if config.pool:
-        read.append(config.pool / "worktodo.txt")
+    with closing(waitlist):
+        while True:
+            if any(worker.run_next() for worker in workers) or workers[0].take_from_pool(shares_queue=shares_queue):
+                if session.iterations_left == 0:
+                    return True
+                session.stop.poll()
+                all_concluded = conclude_interrupted(session)  # a worker may never be idle, nor start again
+            elif waitlist:
+                watch.wait(_PENDING_SECONDS)
+                waitlist.attend()
+            elif shares_queue and any(worker.busy for worker in workers):
+                watch.wait(_BUSY_SECONDS)
+            elif waits and not workers[0].refused:
+                watch.wait(_IDLE_SECONDS)
+                all_concluded = conclude_interrupted(session)
+                for worker in workers:
+                    worker.held_up.clear()
+            else:
+                break
+    read = [*(worker.queue.path for worker in workers), *([config.pool / "worktodo.txt"] if config.pool else [])]
     files = " and ".join(str(path.absolute()) for path in read)
     if left := sum(len(worker.left) for worker in workers):
         log.error("%d of the assignments in %s could not be run, for the reasons logged", left, files)
-    elif not all_concluded or any(worker.troubles for worker in workers):
+        return False
+    if not all_concluded or any(worker.troubles for worker in workers):
         log.error("Not all of the work in %s could be done, for the reasons logged", files)
-    else:
-        if not shares_queue:
-            say_no_work_is_left(config, files)
-        return True
-    return False
+        return False
+    if not shares_queue:
+        say_no_work_is_left(config, files)
+    return True
 
 
 def say_no_work_is_left(config: Config, files: object) -> None:

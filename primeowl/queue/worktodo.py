@@ -47,18 +47,14 @@ class Unrunnable:
     """A line that cannot run, or without a number a whole file."""
 
     file: Path
-    number: int | None
-    text: str
     reason: str
+    number: int | None = None
+    text: str = ""
 
     def __str__(self) -> str:
         if self.number is None:
             return f"{self.file} is left alone: {self.reason}"
         return f"{self.file} line {self.number} is left alone: {self.reason}: {quoted(self.text)}"
-
-
-def unreadable(path: Path, error: Exception) -> Unrunnable:
-    return Unrunnable(path, None, "", str(error))
 
 
 def in_run_order(assignments: Sequence[Assignment], smallest_first: bool) -> list[Assignment]:
@@ -85,7 +81,7 @@ class Worklist:
             self.parsed[text] = parsed
             self._work.append(None if isinstance(parsed, str) else parsed)
             if isinstance(parsed, str):
-                self.faults.append(Unrunnable(path, number, text, parsed))
+                self.faults.append(Unrunnable(path, parsed, number, text))
 
     @property
     def assignments(self) -> list[Assignment]:
@@ -93,12 +89,8 @@ class Worklist:
 
     def unrunnable(self, reasons: Mapping[Assignment, str]) -> list[Unrunnable]:
         """The lines of these assignments."""
-        lines = enumerate(zip(self.lines, self._work, strict=True), 1)
-        return [
-            Unrunnable(self.path, n, content(line), reasons[work])
-            for n, (line, work) in lines
-            if work and work in reasons
-        ]
+        found = ((at, reasons[work]) for at, work in enumerate(self._work) if work and work in reasons)
+        return [Unrunnable(self.path, reason, at + 1, content(self.lines[at])) for at, reason in found]
 
     def find(self, assignment: Assignment) -> Assignment | None:
         """The assignment as the file now has it, even if it has gained or lost its ID."""
@@ -181,7 +173,7 @@ class WorkFile:
                 self._merge(addition)
             except (OSError, SettingError) as error:
                 if addition not in self._unmerged:
-                    log.warning("%s", unreadable(addition, error))
+                    log.warning("%s", Unrunnable(addition, str(error)))
                 self._unmerged.add(addition)
 
     def _merge(self, addition: Path) -> None:
