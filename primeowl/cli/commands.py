@@ -9,6 +9,7 @@ from pathlib import Path
 import gmpy2
 
 from primeowl import api
+from primeowl.cli import status
 from primeowl.cli.flags import help_text
 from primeowl.cli.fleet.post import Lifeline, Post
 from primeowl.cli.parse import Request
@@ -41,19 +42,16 @@ _ERRANDS = ("submit", "unreserve")  # one visit to the server
 
 def carry_out(request: Request, stop: Stop, outputs: ExitStack) -> bool:
     """Whether it succeeded. The log file stays open in `outputs`, for the caller's last words."""
-    job, config = request.job, request.config
+    job, config, post = request.job, request.config, request.post
     if job in ("help", "version"):
         with suppress(BrokenPipeError):
             print(help_text().rstrip() if job == "help" else f"primeowl {__version__}")
         return True
     if job == "status":
-        from primeowl.cli import status
-
         _require_folder(config)
         if request.watch:
             status.watch(config, stop, as_json=request.json)
         return status.show(config, as_json=request.json)
-    post = Post.parse(request.post) if request.post else None
     if job in (*RESUMABLE, *_ERRANDS):
         _prepare_folders(config, is_new=job in RESUMABLE and bool(job or config.pool) and not post)
         outputs.enter_context(logs.to_file(config.folder / numbered("primeowl", post.number if post else None, ".log")))
@@ -155,21 +153,14 @@ def _verify(session: Session, path: Path) -> bool:
 
 
 def _run_tool(request: Request) -> bool:
-    """Each is imported only when it is asked for."""
+    from primeowl.cli import bench, devices, selftest, tune  # they load OpenCL
+
     options = request.engine
     if request.job == "devices":
-        from primeowl.cli import devices
-
         return devices.show(options)
     if request.job == "selftest":
-        from primeowl.cli import selftest
-
         return selftest.run(options)
     if request.job == "tune":
-        from primeowl.cli import tune
-
         tune.run(options, request.exponents)
         return True
-    from primeowl.cli import bench
-
     return bench.run(options, request.exponents, as_json=request.json, plot=request.plot, peer=request.peer)

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from primeowl.cli import values
+from primeowl.cli.fleet.post import Post
 from primeowl.cli.values import whole
 from primeowl.core.config import MAX_B1, MAX_B2, MAX_BLOCK, MAX_PROOF_POWER, MAX_WORKERS, WORK_TYPES, Config
 from primeowl.engine.api import ARITHMETIC_CHOICES
@@ -106,7 +107,7 @@ GROUPS = {
 }
 
 FLAGS = [flag for group in GROUPS.values() for flag in group]
-AS_WORKER = Flag("-asWorker POST", "post", str, "Added by the supervisor to the flags of each worker.")
+AS_WORKER = Flag("-asWorker POST", "post", Post.parse, "Added by the supervisor to the flags of each worker.")
 ONLY_WITH = {
     "factors": ("prp", "pm1"),
     "watch": ("status",),

@@ -83,7 +83,7 @@ def _run(arguments: Sequence[str], stop: Stop, outputs: ExitStack) -> int:
     from primeowl.cli.parse import gather
     from primeowl.system import logs
 
-    screen = outputs.enter_context(logs.to_screen())
+    outputs.enter_context(logs.attached(screen := logs.Screen()))
     request = gather(arguments)
     screen.configure(verbose=request.verbose, keep_stdout_clean=request.json)
     status_when_stopped = OK if request.job in RESUMABLE or request.watch else INTERRUPTED

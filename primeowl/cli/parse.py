@@ -11,6 +11,7 @@ import click
 
 from primeowl.cli.config_txt import split_line
 from primeowl.cli.flags import AS_WORKER, FLAGS, IGNORED, JOBS, ONLY_WITH, Flag
+from primeowl.cli.fleet.post import Post
 from primeowl.cli.values import items
 from primeowl.core.config import PRPLL_BLOCKS, Config
 from primeowl.core.errors import SettingError
@@ -41,7 +42,7 @@ class Request:
     json: bool = False
     plot: Path | None = None
     peer: Path | None = None
-    post: str | None = None  # a worker's, from its supervisor
+    post: Post | None = None  # a worker's, from its supervisor
     arguments: Sequence[str] = field(default=(), repr=False)
     notes: Sequence[str] = ()  # to log, once the log is open
 

@@ -131,7 +131,7 @@ def _finish(session: Session, home: Home, queue: WorkFile | None, result: Result
     """The result's line is on the disk before any lock is waited for."""
     line = format_result(result, session.config.user, session.config.computer)
     try:
-        with session.stop.writing():
+        with session.stop.writing:
             Journal(home.path).write(line)
     except OSError:
         log.warning("This result could not be written: %s", line)

@@ -303,7 +303,7 @@ class Loop(ABC, Generic[S, W]):
         stop = self.session.stop
         if self.savable_k(walker) <= self.good.k or self.injected_at < math.inf:
             return
-        with stop.writing():
+        with stop.writing:
             state = self.snapshot(walker)
             with suppress(Stopped), stop.last_check() as seconds_left:
                 if self.check_seconds() < seconds_left:
@@ -312,7 +312,7 @@ class Loop(ABC, Generic[S, W]):
                 self.save(state)
 
     def _confirm_save(self) -> None:
-        with self.session.stop.writing():
+        with self.session.stop.writing:
             self._write_status(self._saved_k)
             self.writer.flush()
         if self._save_error:

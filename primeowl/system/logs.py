@@ -82,29 +82,21 @@ class _File(logging.Handler):
 
 
 @contextmanager
-def _attached(handler: logging.Handler) -> Iterator[None]:
+def attached(handler: logging.Handler) -> Iterator[None]:
+    level = _root.level
     handler.setFormatter(_layout)
     _root.addHandler(handler)
     try:
         yield
     finally:
         _root.removeHandler(handler)
-
-
-@contextmanager
-def to_screen() -> Iterator[Screen]:
-    level, screen = _root.level, Screen()
-    try:
-        with _attached(screen):
-            yield screen
-    finally:
         _root.setLevel(level)
 
 
 @contextmanager
 def to_file(path: Path) -> Iterator[None]:
     try:
-        with _attached(handler := _File(path)):
+        with attached(handler := _File(path)):
             yield
     finally:
         handler.finish()

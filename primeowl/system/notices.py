@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from primeowl.core.errors import SettingError
+from primeowl.system.logs import attached
 from primeowl.system.stop import Stop, Stopped
 
 if TYPE_CHECKING:
@@ -34,11 +35,10 @@ def sent_to(urls: Sequence[str], stop: Stop, *, with_errors: bool = False) -> It
         return
     sender = _Sender([_service(url, number) for number, url in enumerate(urls, 1)])
     sender.addFilter(lambda record: hasattr(record, "is_notice") or (with_errors and record.levelno >= logging.ERROR))
-    (root := logging.getLogger("primeowl")).addHandler(sender)
     try:
-        yield
+        with attached(sender):
+            yield
     finally:
-        root.removeHandler(sender)
         end = time.monotonic() + _EXIT_SECONDS
         with suppress(Stopped):
             while any(thread.is_alive() for thread in sender.threads) and time.monotonic() < end:

@@ -48,7 +48,7 @@ class Stop:
         self._requested_at = math.inf
         self._grace = 0.0
         self._abrupt = False
-        self._writing = threading.RLock()
+        self.writing = threading.RLock()  # holds off the forced exit: a late exit is better than a lost save
         self.on_poll: Callable[[], None] = lambda: None  # a poll is a sign of life
 
     @property
@@ -97,12 +97,6 @@ class Stop:
             self._abrupt = False
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
-        """Hold off the forced exit: a late exit is better than a lost save."""
-        with self._writing:
-            yield
-
-    @contextmanager
     def on_signals(self, signals: Iterable[int] = STOP_SIGNALS) -> Iterator[None]:
         # nohup leaves SIGHUP ignored, and its user wants the test to go on.
         hangup = getattr(signal, "SIGHUP", None)
@@ -128,7 +122,7 @@ class Stop:
                 while (received := receiver.recv(1)) and received[0] not in STOP_SIGNALS:
                     pass
                 if not finished.wait(_EXIT_SECONDS):
-                    with self._writing:
+                    with self.writing:
                         log.info("Stopped in the middle of a long operation. The last save stands.")
                         os._exit(status)
 

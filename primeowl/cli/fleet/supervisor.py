@@ -108,7 +108,7 @@ def supervise(
 ) -> bool:
     """Run the workers until each has finished or is given up; True if all succeeded. None is left running."""
     workers = [_Worker(post, arguments, hang_seconds) for post in posts]
-    with stop.writing():  # the forced exit would not wait for the workers' saves
+    with stop.writing:  # the forced exit would not wait for the workers' saves
         try:
             while any(worker.succeeded is None for worker in workers):
                 stop.sleep(_TICK_SECONDS)

@@ -197,7 +197,7 @@ class Course:
 
     def _keep(self, outcome: Outcome) -> Outcome:
         try:
-            with self._space.session.stop.writing():
+            with self._space.session.stop.writing:
                 self._files.write(outcome)
         except OSError as error:
             log.warning("Cannot save the finished stage: %s", error)

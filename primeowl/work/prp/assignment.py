@@ -113,7 +113,7 @@ class Prp(Assignment):
             return None
         elif prover.power or self.factors:
             try:
-                with space.session.stop.writing():
+                with space.session.stop.writing:
                     home.write_finish(finish, self.exponent, saves.end)
             except OSError as error:
                 log.warning("Cannot save the finished test before its proof: %s", error)
