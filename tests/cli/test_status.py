@@ -72,7 +72,7 @@ def test_watch_follows_the_folder_until_it_is_stopped(folder):
     with folder.start("-status -watch -json") as process:
         eventually(lambda: folder.screen)
         (folder / "worktodo.txt").write_text("127\n")
-        eventually(lambda: "127" in folder.screen.replace(str(folder.path), ""))
+        eventually(lambda: '"exponent": 127' in folder.screen)
         process.terminate()
     views = [json.loads(line) for line in folder.screen.splitlines()]
     assert (process.returncode, views[0]["queue"], views[-1]["queue"][0]["exponent"]) == (0, [], 127)
