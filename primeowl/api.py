@@ -15,7 +15,7 @@ from typing import Any, cast
 from primeowl.core.config import MAX_PROOF_POWER, Config
 from primeowl.core.errors import ArgumentTypeError, SettingError
 from primeowl.core.model import Headroom
-from primeowl.engine.api import MAX_MULTIPLIER, MAX_TERMS, Engine, EngineOptions, EngineSource, Workload
+from primeowl.engine.api import MAX_MULTIPLIER, MAX_TERMS, Engine, EngineOptions, EngineSource, Workload, check_exponent
 from primeowl.engine.guarded import GuardedEngine, whole_number
 from primeowl.queue.run import run_assignment
 from primeowl.runner.session import Session
@@ -96,10 +96,10 @@ def open_engine(
     headroom = Headroom(whole_number(multiplier, "multiplier", least=1), whole_number(terms, "terms", least=1))
     if headroom.multiplier > MAX_MULTIPLIER or headroom.terms > MAX_TERMS:
         raise SettingError(f"the multiplier can be at most {MAX_MULTIPLIER}, and the terms at most {MAX_TERMS}")
-    work = Prp(whole_number(exponent, "exponent")).checked()
+    check_exponent(exponent := whole_number(exponent, "exponent"))
     squarings = min(whole_number(squarings, "squarings", least=0), sys.maxsize)
     source = engine_source(_checked(options))
-    opened = source.open(Workload(work.exponent, squarings=squarings, careful=True, headroom=headroom))
+    opened = source.open(Workload(exponent, squarings=squarings, careful=True, headroom=headroom))
     with closing(GuardedEngine(opened, headroom)) as engine:
         yield engine
 

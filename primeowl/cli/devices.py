@@ -1,6 +1,5 @@
 """-devices: each OpenCL device, and whether it gives right answers."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import click
@@ -17,9 +16,9 @@ from primeowl.engine.select.settings import HOW_TO_GET_A_RUNTIME
 _SAMPLE = Workload(exponent=1_257_787, squarings=0)
 
 
-def show(options: EngineOptions, devices: Sequence[Device] | None = None) -> bool:
+def show(options: EngineOptions) -> bool:
     """List the devices, and try the kernels on each, or on the one that the user named. True when one is usable."""
-    devices = find_devices() if devices is None else devices
+    devices = find_devices()
     named = named_card(devices, options.device, options.pci, options.uid)
     card_of = {device: card for card in cards(devices) for device in card}
     usable = []

@@ -7,12 +7,12 @@ import click
 
 from primeowl.core.errors import DeviceError, SettingError
 from primeowl.device.discover import find_devices
-from primeowl.engine.api import EngineOptions, Workload
+from primeowl.engine.api import EngineOptions, Workload, check_exponent
 from primeowl.engine.select.probe import Trial
 from primeowl.engine.select.records import Records
 from primeowl.engine.select.rungs import Choice, Rung, offers, wide_plans
 from primeowl.engine.select.search import Search
-from primeowl.engine.select.settings import HOW_TO_GET_A_RUNTIME, allowed_devices, check_exponent
+from primeowl.engine.select.settings import HOW_TO_GET_A_RUNTIME, allowed_devices
 from primeowl.transform.plan import Plan
 
 # Double checks are handed out at 80M to 90M, and first tests at 140M to 170M.

@@ -6,6 +6,7 @@ from typing import NewType, Protocol
 
 from gmpy2 import mpz, xmpz
 
+from primeowl.core.errors import SettingError
 from primeowl.core.model import NO_HEADROOM, Headroom
 
 Reg = NewType("Reg", int)
@@ -14,6 +15,11 @@ Spectrum = NewType("Spectrum", int)  # holds a factor that is transformed once a
 MAX_EXPONENT = 1_250_000_000
 MAX_MULTIPLIER, MAX_TERMS = 3, 1023  # of a Headroom
 ARITHMETIC_CHOICES = ("auto", "fp64", "nofp64", "int")  # any; with doubles; without; with no floating point at all
+
+
+def check_exponent(exponent: int) -> None:
+    if not 2 <= exponent <= MAX_EXPONENT:
+        raise SettingError(f"the exponent must be from 2 to {MAX_EXPONENT:,}")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import re
 import gmpy2
 
 from primeowl.core.errors import SettingError
-from primeowl.engine.api import MAX_EXPONENT
+from primeowl.engine.api import check_exponent
 from primeowl.files.text import quoted
 
 MAX_LINE_LENGTH = 10_000
@@ -56,8 +56,7 @@ def number_name(exponent: int, factors: tuple[int, ...]) -> str:
 
 
 def check_number(exponent: int, factors: tuple[int, ...]) -> None:
-    if not 2 <= exponent <= MAX_EXPONENT:
-        raise SettingError(f"the exponent must be from 2 to {MAX_EXPONENT:,}")
+    check_exponent(exponent)
     if not factors:
         return
     if exponent % 2 == 0:

@@ -16,7 +16,7 @@ from primeowl.device import presence, source
 from primeowl.device.ahead import build_ahead, survives_building
 from primeowl.device.discover import Device, find_devices
 from primeowl.device.program import is_worth_building
-from primeowl.engine.api import Engine, EngineInfo, EngineOptions, Workload
+from primeowl.engine.api import Engine, EngineInfo, EngineOptions, Workload, check_exponent
 from primeowl.engine.gmp import GmpEngine
 from primeowl.engine.opencl import OpenCLEngine
 from primeowl.engine.select.known_answers import check_alive, time_squaring
@@ -24,7 +24,7 @@ from primeowl.engine.select.probe import BUILD_LIMIT_SECONDS
 from primeowl.engine.select.records import Records
 from primeowl.engine.select.rungs import Choice, offers
 from primeowl.engine.select.search import Search
-from primeowl.engine.select.settings import HOW_TO_GET_A_RUNTIME, allowed_devices, check_exponent, demands_kernels
+from primeowl.engine.select.settings import HOW_TO_GET_A_RUNTIME, allowed_devices, demands_kernels
 from primeowl.system.children import Child
 from primeowl.system.notices import NOTICE
 from primeowl.system.restart import has_restarted

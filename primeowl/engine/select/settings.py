@@ -7,7 +7,7 @@ from dataclasses import replace
 from primeowl.core.errors import SettingError
 from primeowl.device.choice import best_first, named_card
 from primeowl.device.discover import Device, find_devices
-from primeowl.engine.api import ARITHMETIC_CHOICES, MAX_EXPONENT, EngineOptions
+from primeowl.engine.api import ARITHMETIC_CHOICES, EngineOptions
 from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.choose import requested_words
 from primeowl.transform.target import CodePath, planned_for
@@ -32,11 +32,6 @@ def check_options(options: EngineOptions) -> None:
 def note_ignored_keys(options: EngineOptions) -> None:
     if ignored := ",".join(sorted(set(options.use) - {_NO_ASM, _PLAN_FOR})):
         log.warning("Ignoring -use %s: primeowl tunes itself, and takes only %s and %s.", ignored, _NO_ASM, _PLAN_FOR)
-
-
-def check_exponent(exponent: int) -> None:
-    if not 2 <= exponent <= MAX_EXPONENT:
-        raise SettingError(f"The exponent must be from 2 to {MAX_EXPONENT:,}, not {exponent:,}.")
 
 
 def demands_kernels(options: EngineOptions) -> bool:
