@@ -4,10 +4,9 @@ import logging
 import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from gmpy2 import mpz
 
@@ -37,6 +36,9 @@ class Walker(Protocol):
     def advance(self, count: int) -> None: ...
 
     def res64(self) -> int: ...
+
+    def snapshot(self) -> Any:
+        """Its state at the last boundary of a block."""
 
 
 W = TypeVar("W", bound=Walker)
@@ -71,26 +73,8 @@ class Loop(ABC, Generic[S, W]):
     def first_state(self) -> S: ...
 
     @abstractmethod
-    def walk(self) -> AbstractContextManager[W]:
-        """Put `good` on the engine, and see to its check if it came from a file."""
-
-    @abstractmethod
-    def checkable(self, k: int) -> int:
-        """The first iteration from k on at which a check would show an error made at k."""
-
-    @abstractmethod
-    def savable_k(self, walker: W) -> int: ...
-
-    @abstractmethod
-    def snapshot(self, walker: W) -> S:
-        """The state at savable_k()."""
-
-    @abstractmethod
-    def marks(self, k: int) -> Iterable[int]:
-        """Iterations at which visit() has work to do."""
-
-    @abstractmethod
-    def visit(self, walker: W) -> None: ...
+    def walk(self, held: ExitStack) -> W:
+        """Put `good` on the engine until `held` closes, and see to its check if it came from a file."""
 
     @abstractmethod
     def check_gap(self) -> float:
@@ -106,6 +90,26 @@ class Loop(ABC, Generic[S, W]):
     @abstractmethod
     def finish(self, walker: W) -> Finish:
         """Check the end of the test."""
+
+    def checkable(self, k: int) -> int:
+        """The first iteration from k on at which a check would show an error made at k."""
+        return k + -k % self.good.block
+
+    def savable_k(self, walker: W) -> int:
+        return min(walker.k - walker.k % self.good.block, self._last_boundary)
+
+    def snapshot(self, walker: W) -> S:
+        """The state at savable_k()."""
+        return walker.snapshot() if walker.k <= self._last_boundary else self.last_savable
+
+    def next_mark(self, k: int) -> int:
+        """An iteration after k at which a subclass's visit() has work to do, or 0."""
+        return 0
+
+    def visit(self, walker: W) -> None:
+        """After each step. Steps end at the last boundary, at the end, and at next_mark()."""
+        if walker.k == self._last_boundary:
+            self.last_savable = walker.snapshot()
 
     def run(self) -> Finish | None:
         """None if the run's iterations were used up first."""
@@ -195,6 +199,11 @@ class Loop(ABC, Generic[S, W]):
         """For -status: the seconds of a squaring, and the stage of work that has several."""
         return pace, None
 
+    @property
+    def _last_boundary(self) -> int:
+        """The last before the end. A later state cannot give the last residue back, so it is never saved."""
+        return self.end - 1 - (self.end - 1) % self.good.block
+
     def _goal(self) -> int:
         left = self.session.iterations_left
         goal = self.end if left is None else min(self.end, self._first_k + left)
@@ -208,7 +217,8 @@ class Loop(ABC, Generic[S, W]):
         self.pacer = self.rig.pacer(self.squarings_ahead())
         self._clock_zero += time.monotonic() - opened  # others take a save's time for its speed
         self._reached = self.good.k
-        with self.walk() as walker:
+        with ExitStack() as held:
+            walker = self.walk(held)
             self.last_savable = self.good
             self.progress.restart(walker.k)
             self._timed_from, self._engine_info = walker.k, self.pacer.engine.info
@@ -232,7 +242,8 @@ class Loop(ABC, Generic[S, W]):
     def _step(self, walker: W) -> None:
         k, inject_at = walker.k, self.session.inject_at
         line_at = self.progress.next_line(k, self.pacer.seconds_per_step)
-        marks = (self._goal(), k + self.pacer.stride, line_at, self.check_at, inject_at or 0, *self.marks(k))
+        visits = (self._last_boundary, self.end, self.next_mark(k))
+        marks = (self._goal(), k + self.pacer.stride, line_at, self.check_at, inject_at or 0, *visits)
         self._reached = int(min(mark for mark in marks if mark > k))
         walker.advance(self._reached - k)
         if self.writer.error:

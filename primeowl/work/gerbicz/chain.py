@@ -3,8 +3,7 @@
 With L the block length and c the product x_0 * x_L * ... * x_(k-L), every boundary k has c * x_k = seed * c**(2**L).
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
 from gmpy2 import mpz
@@ -39,13 +38,15 @@ class GerbiczState(State):
 class Chain:
     """The running residue, beside the state at the last boundary, which can be saved at any moment."""
 
-    def __init__(self, pacer: Pacer, state: GerbiczState, current: Reg, at_boundary: Reg, product: Reg) -> None:
+    def __init__(self, pacer: Pacer, state: GerbiczState, held: ExitStack) -> None:
+        assert state.residue is not None
         self.k = state.k
-        self.current = current
         self._first, self._block = state, state.block
         self._pacer = pacer
-        self._at_boundary = at_boundary
-        self._product = product
+        self.current = held.enter_context(pacer.register(state.residue))
+        self._product = held.enter_context(pacer.register(state.product))
+        self._at_boundary = held.enter_context(pacer.register())
+        pacer.engine.copy(self._at_boundary, self.current)
 
     @property
     def boundary(self) -> int:
@@ -82,14 +83,6 @@ class Chain:
             product=engine.get(self._product),
             residue=residue,
         )
-
-
-@contextmanager
-def open_chain(pacer: Pacer, state: GerbiczState) -> Iterator[Chain]:
-    assert state.residue is not None
-    with pacer.register(state.residue) as current, pacer.register() as start, pacer.register(state.product) as product:
-        pacer.engine.copy(start, current)
-        yield Chain(pacer, state, current, start, product)
 
 
 def first_state(exponent: int, seed: mpz, block: int, k: int = 0) -> GerbiczState:

@@ -3,8 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from dataclasses import replace
 
 from gmpy2 import mpz
@@ -14,7 +13,7 @@ from primeowl.core.mersenne import res64
 from primeowl.core.model import Finish
 from primeowl.runner.loop import Loop
 from primeowl.runner.workspace import Workspace
-from primeowl.work.gerbicz.chain import Chain, GerbiczState, first_state, gerbicz_holds, open_chain, rebuild_residue
+from primeowl.work.gerbicz.chain import Chain, GerbiczState, first_state, gerbicz_holds, rebuild_residue
 from primeowl.work.gerbicz.saves import GerbiczSaves
 
 log = logging.getLogger(__name__)
@@ -34,8 +33,7 @@ class GerbiczLoop(Loop[GerbiczState, Chain]):
     def first_state(self) -> GerbiczState:
         return first_state(self.exponent, self._seed, self.session.config.block)
 
-    @contextmanager
-    def walk(self) -> Iterator[Chain]:
+    def walk(self, held: ExitStack) -> Chain:
         while self.good.residue is None:
             self._check_loaded()
         if self._started:
@@ -46,8 +44,7 @@ class GerbiczLoop(Loop[GerbiczState, Chain]):
             self.begin()
             if self.squarings_ahead() >= 2 * WORK_PER_CHECK * self.good.block:
                 self.check_at = self.good.k + 2 * self.good.block  # a bad device or size shows at once
-        with open_chain(self.pacer, self.good) as chain:
-            yield chain
+        return Chain(self.pacer, self.good, held)
 
     def begin(self) -> None:
         """Called once, when `good` is where this run starts."""
@@ -57,21 +54,8 @@ class GerbiczLoop(Loop[GerbiczState, Chain]):
         steps, block = super().squarings_ahead(), self.good.block
         return steps + block * ((self.good.residue is None) + (steps >= block))
 
-    def checkable(self, k: int) -> int:
-        return k + -k % self.good.block
-
-    def savable_k(self, walker: Chain) -> int:
-        return min(walker.boundary, self._last_boundary)
-
-    def snapshot(self, walker: Chain) -> GerbiczState:
-        return walker.snapshot() if walker.k <= self._last_boundary else self.last_savable
-
-    def marks(self, k: int) -> Iterable[int]:
-        return self._last_boundary, self.end
-
     def visit(self, walker: Chain) -> None:
-        if walker.k == self._last_boundary:
-            self.last_savable = walker.snapshot()
+        super().visit(walker)
         if walker.k == self.end:
             self._final = walker.take_residue()
 
@@ -89,11 +73,6 @@ class GerbiczLoop(Loop[GerbiczState, Chain]):
     def finish(self, walker: Chain) -> Finish:
         self._require_identity(walker.snapshot())
         return self.passed_last(self._final, walker.k)
-
-    @property
-    def _last_boundary(self) -> int:
-        """The last before the end. A later state cannot give the last residue back, so it is never saved."""
-        return self.end - 1 - (self.end - 1) % self.good.block
 
     def _require_identity(self, state: GerbiczState) -> None:
         started = time.monotonic()

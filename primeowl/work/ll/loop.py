@@ -3,8 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 
 from primeowl.core.errors import CheckError, DeviceError
 from primeowl.core.model import Finish
@@ -12,7 +11,7 @@ from primeowl.runner.loop import Loop
 from primeowl.runner.workspace import Workspace
 from primeowl.system.background import BackgroundCall
 from primeowl.work.ll.saves import LucasSaves
-from primeowl.work.ll.sequence import Lucas, LucasState, begin_jacobi_check, check_last_step, first_state, open_lucas
+from primeowl.work.ll.sequence import Lucas, LucasState, begin_jacobi_check, check_last_step, first_state
 
 log = logging.getLogger(__name__)
 
@@ -35,35 +34,21 @@ class LucasLoop(Loop[LucasState, Lucas]):
     def first_state(self) -> LucasState:
         return first_state(self.exponent, self._first_shift)
 
-    @contextmanager
-    def walk(self) -> Iterator[Lucas]:
+    def walk(self, held: ExitStack) -> Lucas:
         state, wanted = self.good, self.session.config.shift
         log.info("Starting at iteration %d, %016x, first shift %d", state.k, state.res64, state.first_shift)
         if state.k and wanted is not None and wanted % self.exponent != state.first_shift:
             log.info("-shift does not apply: a test keeps the shift that it began with")
-        try:
-            if not state.verified and state.k > 0:
-                self._begin_check(state)
-            with open_lucas(self.pacer, state) as lucas:
-                yield lucas
-        finally:
-            self._cancel_check()
+        held.callback(self._cancel_check)
+        if not state.verified and state.k > 0:
+            self._begin_check(state)
+        return Lucas(self.pacer, state, held)
 
     def checkable(self, k: int) -> int:
         return min(k + 1, self.end)
 
-    def savable_k(self, walker: Lucas) -> int:
-        return min(walker.k, self.end - 1)
-
-    def snapshot(self, walker: Lucas) -> LucasState:
-        return walker.snapshot() if walker.k < self.end else self.last_savable
-
-    def marks(self, k: int) -> Iterable[int]:
-        return (self.end - 1,)
-
     def visit(self, walker: Lucas) -> None:
-        if walker.k == self.end - 1:
-            self.last_savable = walker.snapshot()
+        super().visit(walker)
         self._collect(wait=False)
 
     def check_seconds(self) -> float:

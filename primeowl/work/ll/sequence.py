@@ -1,7 +1,6 @@
 """The Lucas-Lehmer sequence s_0 = 4, s_(k+1) = s_k**2 - 2, held on the engine as s_k * 2**shift."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 import gmpy2
@@ -10,7 +9,6 @@ from gmpy2 import mpz
 from primeowl.core.errors import CheckError
 from primeowl.core.mersenne import modulus, res64, rotated
 from primeowl.core.model import State
-from primeowl.engine.api import Reg
 from primeowl.runner.pacer import Pacer
 from primeowl.system.background import BackgroundCall
 
@@ -30,12 +28,13 @@ def shift_at(k: int, first_shift: int, exponent: int) -> int:
 
 
 class Lucas:
-    def __init__(self, pacer: Pacer, state: LucasState, current: Reg) -> None:
+    def __init__(self, pacer: Pacer, state: LucasState, held: ExitStack) -> None:
         self.k = state.k
-        self.current = current
         self._pacer = pacer
         self._first_shift = state.first_shift
         self._unwatched = 0
+        self.current = held.enter_context(pacer.register(rotated(state.residue, self.shift, state.exponent)))
+        pacer.engine.roundoff()  # forget what was seen before a rollback
 
     @property
     def shift(self) -> int:
@@ -68,14 +67,6 @@ class Lucas:
         worst = self._pacer.engine.roundoff()
         if not worst <= MAX_ROUNDOFF:  # NaN fails too
             raise CheckError(f"round-off {worst:.3f} is over {MAX_ROUNDOFF}", "roundoff")
-
-
-@contextmanager
-def open_lucas(pacer: Pacer, state: LucasState) -> Iterator[Lucas]:
-    shift = shift_at(state.k, state.first_shift, state.exponent)
-    with pacer.register(rotated(state.residue, shift, state.exponent)) as current:
-        pacer.engine.roundoff()  # forget what was seen before a rollback
-        yield Lucas(pacer, state, current)
 
 
 def first_state(exponent: int, shift: int) -> LucasState:

@@ -2,8 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 
 from primeowl.core.errors import CheckError, DeviceError, DeviceMemoryError
@@ -86,27 +86,24 @@ class Stage2Loop(Loop[Stage2State, Sweep]):
             accumulator=start,
         )
 
-    @contextmanager
-    def walk(self) -> Iterator[Sweep]:
+    def walk(self, held: ExitStack) -> Sweep:
         reached = self._span.start + self.good.k
-        with ExitStack() as held:
-            while True:
-                costs = costs_on(self.pacer, self._speed, self._share)
-                if not (shape := costs.best_shape(self._span, reached, self.rig.workload.headroom.terms)):
-                    raise NoStage2Error
-                log.info(
-                    "Stage 2 from %d to %d: D = %d, degree %d, %d values a convolution, %d spectra",
-                    *(reached, self._span.b2, shape.spacing, shape.degree, shape.outputs, shape.spectra),
-                )
-                try:
-                    self.pacer.engine.roundoff()  # what came before is not this attempt's
-                    self._sweep = held.enter_context(open_sweep(self.pacer, self._stage_1.residue, self.good, shape))
-                    break
-                except DeviceMemoryError as refusal:
-                    log.warning("Trying with less memory: %s", refusal)
-                    self._share *= _RETREAT * shape.spectra / costs.room.spectra
-            self.check_at, self._check_seconds = self.good.k + 1, 0.0  # a wrong polynomial shows at once
-            yield self._sweep
+        self.check_at, self._check_seconds = self.good.k + 1, 0.0  # a wrong polynomial shows at once
+        while True:
+            costs = costs_on(self.pacer, self._speed, self._share)
+            if not (shape := costs.best_shape(self._span, reached, self.rig.workload.headroom.terms)):
+                raise NoStage2Error
+            log.info(
+                "Stage 2 from %d to %d: D = %d, degree %d, %d values a convolution, %d spectra",
+                *(reached, self._span.b2, shape.spacing, shape.degree, shape.outputs, shape.spectra),
+            )
+            try:
+                self.pacer.engine.roundoff()  # what came before is not this attempt's
+                self._sweep = held.enter_context(open_sweep(self.pacer, self._stage_1.residue, self.good, shape))
+                return self._sweep
+            except DeviceMemoryError as refusal:
+                log.warning("Trying with less memory: %s", refusal)
+                self._share *= _RETREAT * shape.spectra / costs.room.spectra
 
     def squarings_ahead(self) -> int:
         return round(self._squarings * (1 - self.good.k / self.end)) + _QUICK_CHECK_SQUARINGS
@@ -115,17 +112,11 @@ class Stage2Loop(Loop[Stage2State, Sweep]):
         squaring = self._speed.seconds
         return squaring, Stage(STAGE_NAMES[1], k / self.end, round((self.end - k) * pace / squaring))
 
-    def checkable(self, k: int) -> int:
-        return k
-
     def savable_k(self, walker: Sweep) -> int:
         return min(walker.boundary, self.end - 1)
 
     def snapshot(self, walker: Sweep) -> Stage2State:
         return replace(walker.snapshot(), k=self.savable_k(walker))
-
-    def marks(self, k: int) -> Iterable[int]:
-        return ()
 
     def visit(self, walker: Sweep) -> None:
         self._on_step()

@@ -1,6 +1,5 @@
 """The chain of a PRP test, which leaves residues for the proof as it goes."""
 
-from collections.abc import Iterable
 from functools import partial
 
 from primeowl.runner.workspace import Workspace
@@ -19,8 +18,8 @@ class PrpLoop(GerbiczLoop):
         self.writer.flush()
         self._prover.plan(self.good.k)
 
-    def marks(self, k: int) -> Iterable[int]:
-        return *super().marks(k), self._prover.next_point(k)
+    def next_mark(self, k: int) -> int:
+        return self._prover.next_point(k)
 
     def visit(self, walker: Chain) -> None:
         # A rollback passes k again, which replaces a residue that was written after an error.

@@ -1,6 +1,7 @@
 """The Gerbicz check against its definition."""
 
 import math
+from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
@@ -18,7 +19,8 @@ from tests.harness import Source, pacer_for, squared
 def test_chain_rebuild_and_check(seed, block):
     source = Source()
     pacer = Pacer(source.open(Workload(521, squarings=0)), Stop())
-    with gerbicz.open_chain(pacer, gerbicz.first_state(521, mpz(seed), block)) as chain:
+    with ExitStack() as held:
+        chain = gerbicz.Chain(pacer, gerbicz.first_state(521, mpz(seed), block), held)
         chain.advance(3 * block + 1)
         assert chain.take_residue() == squared(521, 3 * block + 1, seed)
         state = chain.snapshot()
