@@ -1,7 +1,6 @@
 """Build programs into the cache before they are wanted, in a child process beside the work."""
 
 import logging
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -12,6 +11,7 @@ from primeowl.device import nvml
 from primeowl.device.discover import NVIDIA, Device, find_again
 from primeowl.device.program import build, is_worth_building
 from primeowl.device.source import Program
+from primeowl.system.background import call_in_child
 from primeowl.system.children import Child, Parent
 
 log = logging.getLogger(__name__)
@@ -23,9 +23,7 @@ def build_ahead(device: Device, programs: Sequence[Program]) -> Child | None:
         return None
     if device.maker == NVIDIA and not nvml.takes_several_processes(device):  # the child would shut the work out
         return None
-    child = Child(__name__, on_message=lambda _: None, on_line=lambda _: None)
-    child.send((device, lacking))
-    return child
+    return call_in_child(_build_all, device, lacking)
 
 
 def survives_building(device: Device, programs: Sequence[Program], seconds: float) -> bool:
@@ -39,14 +37,8 @@ def survives_building(device: Device, programs: Sequence[Program], seconds: floa
         child.kill()
 
 
-def _serve() -> None:
-    device, programs = Parent().receive()
+def _build_all(parent: Parent, device: Device, programs: Sequence[Program]) -> None:
     with suppress(cl.Error, DeviceError):
         context = cl.Context([(device := find_again(device)).handle])
         for program in programs:
             build(context, device, *program)
-
-
-if __name__ == "__main__":
-    _serve()
-    os._exit(0)  # a driver may also abort as it is unloaded

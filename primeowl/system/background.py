@@ -1,7 +1,8 @@
-"""Call a function in a child process, beside the work: gmpy2 holds the interpreter for a whole Jacobi symbol or GCD."""
+"""Call a function in a child process: gmpy2 holds the interpreter for a whole GCD, and a driver may abort or hang."""
 
+import os
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from primeowl.system.children import Child, Parent
 
@@ -10,8 +11,15 @@ T = TypeVar("T")
 _ATTEMPTS = 3
 
 
+def call_in_child(function: Callable[..., object], *arguments: object, **listeners: Any) -> Child:
+    """It calls function(parent, *arguments), and exits. `function` is one that pickle can name."""
+    child = Child(__name__, [function.__module__], **listeners)  # that argument is for whoever lists the processes
+    child.send((function, arguments))
+    return child
+
+
 class BackgroundCall(Generic[T]):
-    """`function` is one that pickle can name, and does not return None. `purpose` is for an error's message."""
+    """For a function's value, which is not None. `purpose` is for an error's message."""
 
     def __init__(self, purpose: str, function: Callable[..., T], *arguments: object, is_short: bool = False) -> None:
         """One that `is_short` takes less time than a process takes to start, and is made here at once."""
@@ -36,12 +44,14 @@ class BackgroundCall(Generic[T]):
 
     def _start(self) -> Child:
         self._attempts += 1
-        child = Child(__name__, on_message=self._answers.append, on_line=self._output.append)
-        child.send(self._call)
-        return child
+        return call_in_child(_answer, *self._call, on_message=self._answers.append, on_line=self._output.append)
+
+
+def _answer(parent: Parent, function: Callable[..., object], arguments: tuple[object, ...]) -> None:
+    parent.send(function(*arguments))
 
 
 if __name__ == "__main__":
-    parent = Parent()
-    function, arguments = parent.receive()
-    parent.send(function(*arguments))
+    function, arguments = (parent := Parent()).receive()
+    function(parent, *arguments)
+    os._exit(0)  # a driver may also block or abort as it is unloaded

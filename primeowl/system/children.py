@@ -34,8 +34,8 @@ class Child:
         module: str,
         arguments: Sequence[str] = (),
         *,
-        on_message: Callable[[Any], None],
-        on_line: Callable[[bytes], None],
+        on_message: Callable[[Any], None] = lambda message: None,
+        on_line: Callable[[bytes], None] = lambda line: None,
         saves: bool = False,
         variables: Mapping[str, str] = {},
     ) -> None:

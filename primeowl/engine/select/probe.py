@@ -2,14 +2,20 @@
 
 import queue
 import time
-from collections.abc import Mapping
+import traceback
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
 
-from primeowl.device.discover import Device
+from primeowl.core.errors import DeviceHungError, NoAccessError
+from primeowl.device.discover import Device, find_again
+from primeowl.device.program import BuildError, require_access
 from primeowl.device.waiting import Stopwatch
-from primeowl.system.children import Child
+from primeowl.engine.opencl import OpenCLEngine
+from primeowl.engine.select.known_answers import WrongAnswerError, check_operations, time_squaring
+from primeowl.system.background import call_in_child
+from primeowl.system.children import Parent
 from primeowl.transform.plan import Plan
 
 BUILD_LIMIT_SECONDS = 240.0
@@ -19,10 +25,11 @@ _EXPONENT_THAT_DOUBLES_RUN_LIMIT = 200_000_000
 
 _TEST_SECONDS = 2.0  # that a built plan takes to be tested and timed
 _POLL_SECONDS = 0.05
+_LONGEST_FAULT = 300
 
 
 class Step(Enum):
-    """The child does one of these for each message that it is sent, in this order."""
+    """The child does these in order, and answers each with a Trial."""
 
     BUILD = "building the kernels"
     CHECK = "the known-answer test"
@@ -35,6 +42,14 @@ class Blame(StrEnum):
     DRIVER = auto()  # so may this one, or other plans had the memory
     KERNELS = auto()  # a wrong value, a crash or a hang
     ACCESS = auto()  # no context is to be had, so no plan can work: the device is gone, or another process's alone
+
+
+_BLAMES = {
+    NoAccessError: Blame.ACCESS,
+    BuildError: Blame.COMPILER,
+    WrongAnswerError: Blame.KERNELS,
+    DeviceHungError: Blame.KERNELS,
+}
 
 
 @dataclass(frozen=True)
@@ -54,48 +69,61 @@ class Trial:
 def probe(device: Device, deadlines: Mapping[Plan, float], exponent: int) -> dict[Plan, Trial]:
     """Build the plans at once, then test and time them in turn. One that misses its deadline is left out."""
     # A CPU runtime may leave its compiling to the first launch; a GPU's kernels may need the device to themselves.
-    parallel_steps = 1 if device.target.is_gpu else 2
+    at_once = [Step.BUILD] if device.target.is_gpu else [Step.BUILD, Step.CHECK]
     with ExitStack() as cleanup:
         probes = {}
         for plan in deadlines:
-            probes[plan] = _Probe(device, plan, exponent)
+            probes[plan] = _Probe(device, plan, exponent, at_once[-1])
             cleanup.callback(probes[plan].child.kill)
-            probes[plan].allow(parallel_steps)
         for plan, one in probes.items():  # a slow build must leave the others time to be tested
-            one.await_allowed(deadlines[plan] - _TEST_SECONDS * len(probes))
+            one.await_steps(at_once, deadlines[plan] - _TEST_SECONDS * len(probes))
             if plan is next(iter(probes)) and one.trial and one.trial.may_be_crowded_out:
                 return {plan: one.trial}  # the likeliest plan must not wait for the one that got the device
         for plan, one in probes.items():
-            one.allow(len(Step) - parallel_steps)
-            one.await_allowed(deadlines[plan])
+            one.child.send("its turn")
+            one.await_steps([step for step in Step if step not in at_once], deadlines[plan])
             one.child.kill()
     return {plan: one.trial for plan, one in probes.items() if one.trial}
 
 
+def _take_steps(parent: Parent, device: Device, plan: Plan, exponent: int, last_at_once: Step) -> None:
+    """The child's part."""
+
+    def passed(step: Step, seconds: float = 0.0) -> None:
+        parent.send(Trial(seconds))
+        if step is last_at_once:
+            parent.receive()
+
+    try:
+        require_access(device := find_again(device))
+        engine = OpenCLEngine(device, plan, exponent)
+        passed(Step.BUILD)
+        check_operations(engine)
+        passed(Step.CHECK)
+        passed(Step.TIME, time_squaring(engine))
+    except Exception as error:
+        print(error.log if isinstance(error, BuildError) else traceback.format_exc(), flush=True)
+        fault = (str(error) or type(error).__name__).splitlines()[0][:_LONGEST_FAULT]
+        parent.send(Trial(fault=fault, blame=_BLAMES.get(type(error), Blame.DRIVER)))
+
+
 class _Probe:
-    def __init__(self, device: Device, plan: Plan, exponent: int) -> None:
+    def __init__(self, device: Device, plan: Plan, exponent: int, last_at_once: Step) -> None:
         self.trial: Trial | None = Trial()  # None once it is late
         self._request = device, plan, exponent
-        self._steps = list(Step)
-        self._allowed = 0
         self._output: list[bytes] = []
         self._replies: queue.SimpleQueue[Trial] = queue.SimpleQueue()
-        self.child = Child(f"{__name__}_child", on_message=self._replies.put, on_line=self._output.append)
-        self.child.send(self._request)
+        self.child = call_in_child(
+            _take_steps, *self._request, last_at_once, on_message=self._replies.put, on_line=self._output.append
+        )
 
-    def allow(self, steps: int) -> None:
-        self._allowed += steps
-        for _ in range(steps):
-            self.child.send(None)
-
-    def await_allowed(self, deadline: float) -> None:
-        while self._allowed and self.trial and not self.trial.fault:
-            self._allowed -= 1
-            self.trial = self._await(self._steps.pop(0), deadline)
-            if self.trial is None or self.trial.fault:
-                self.child.kill()
-                output = b"\n".join(self._output).decode(errors="replace")
-                self.trial = self.trial and replace(self.trial, output=output)
+    def await_steps(self, steps: Sequence[Step], deadline: float) -> None:
+        for step in steps:
+            if self.trial and not self.trial.fault:
+                self.trial = self._await(step, deadline)
+        if self.trial is None or self.trial.fault:
+            self.child.kill()
+            self.trial = self.trial and replace(self.trial, output=b"\n".join(self._output).decode(errors="replace"))
 
     def _await(self, step: Step, deadline: float) -> Trial | None:
         limit, stopwatch = self._limit(step), Stopwatch()

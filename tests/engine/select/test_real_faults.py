@@ -103,4 +103,4 @@ def test_a_probe_that_misses_its_deadline_has_no_trial_and_holds_up_no_other(int
     sabotage((others[0].path.value, "hang"))
     trials = probe.probe(intel, {others[0]: time.monotonic() + 0.2, sound: math.inf}, EXPONENT)
     assert list(trials) == [sound] and trials[sound].seconds > 0
-    assert [child for child in psutil.Process().children() if "probe_child" in " ".join(child.cmdline())] == []
+    assert [child for child in psutil.Process().children() if probe.__name__ in child.cmdline()] == []
