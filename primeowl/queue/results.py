@@ -6,7 +6,6 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -82,8 +81,12 @@ def parse_result(line: str) -> Result:
     """Read a line of any program's, for a kind of work that primeowl does; ValueError for anything else."""
     try:
         fields = json.loads(line)
-        proof, counts = fields.get("proof"), {name.lower(): count for name, count in fields.get("errors", {}).items()}
-        result = _KINDS[fields["worktype"]].read_result(
+        aid, factors = fields.get("aid", "").upper(), tuple(map(int, fields.get("known-factors", ())))
+        work = _KINDS[fields["worktype"]](int(fields["exponent"]), None if aid in ("", "0", "N/A") else aid, factors)
+        counts = {name.lower(): count for name, count in fields.get("errors", {}).items()}
+        if proof := fields.get("proof") or None:
+            proof = ProofInfo(int(proof["power"]), proof["md5"].lower(), int(proof.get("hashsize", 64)))
+        return work.read_result(
             fields,
             is_prime=fields.get("status") == "P",
             res64=str(fields.get("res64", "")),
@@ -92,14 +95,8 @@ def parse_result(line: str) -> Result:
             errors=ErrorCounts(**{name: int(counts.get(name, 0)) for name in vars(ErrorCounts())}),
             fft_type=str(fields.get("fft-type", "")),
             fft_length=int(fields.get("fft-length", 0)),
-            proof=ProofInfo(int(proof["power"]), proof["md5"].lower(), int(proof.get("hashsize", 64)))
-            if proof
-            else None,
+            proof=proof,
         )
-        aid = fields.get("aid", "").upper()
-        factors = tuple(map(int, fields.get("known-factors", ())))
-        work = replace(result.assignment, aid=None if aid in ("", "0", "N/A") else aid, factors=factors)
-        return replace(result, assignment=work)
     except (KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise ValueError(f"not a result line: {error}") from error
 

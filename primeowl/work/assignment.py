@@ -176,10 +176,9 @@ class Assignment(ABC):
 
     # Results
 
-    @classmethod
     @abstractmethod
-    def read_result(cls, fields: Mapping[str, Any], **shared: Any) -> "Result":
-        """From the fields of a result line. `shared` are the arguments of Result that every kind has."""
+    def read_result(self, fields: Mapping[str, Any], **shared: Any) -> "Result":
+        """Its result, from the fields of a line. `shared` are the arguments of Result that every kind has."""
 
 
 @dataclass(frozen=True)

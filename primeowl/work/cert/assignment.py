@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -112,7 +112,6 @@ class Cert(Assignment):
     def download_path(self, folder: Path) -> Path:
         return own_path(folder, self.exponent, str(self.aid))
 
-    @classmethod
-    def read_result(cls, fields: Mapping[str, Any], **shared: Any) -> Result:
-        work = cls(int(fields["exponent"]), squarings=int(fields.get("squarings", 0)))
+    def read_result(self, fields: Mapping[str, Any], **shared: Any) -> Result:
+        work = replace(self, squarings=int(fields.get("squarings", 0)))
         return CertResult(work, sha3_hash=str(fields["sha3-hash"]), **shared)

@@ -107,9 +107,8 @@ class Ll(Assignment):
         work_type = _DOUBLE_CHECK if self.is_double_check else _FIRST_TEST
         return {"w": work_type, "sf": self.depth, "p1": int(not self.wants_pm1)}
 
-    @classmethod
-    def read_result(cls, fields: Mapping[str, Any], **shared: Any) -> Result:
-        return LlResult(cls(int(fields["exponent"])), **shared)
+    def read_result(self, fields: Mapping[str, Any], **shared: Any) -> Result:
+        return LlResult(self, **shared)
 
     def _first_shift(self, asked: int | None, used: set[int]) -> int:
         """A double check counts only if its last shift is none of those that were used."""

@@ -201,11 +201,10 @@ class Pm1(Assignment):
             return RESERVED_MERSENNE | {"w": _PMINUS1, "B1": self.bounds.b1, "B2": self.bounds.b2}
         return RESERVED_MERSENNE | {"w": _PFACTOR, "sf": self.wish.depth, "saved": f"{self.tests_saved:g}"}
 
-    @classmethod
-    def read_result(cls, fields: Mapping[str, Any], **shared: Any) -> Result:
+    def read_result(self, fields: Mapping[str, Any], **shared: Any) -> Result:
         b1, b2 = (int(fields.get(name) or fields.get(name.upper()) or 0) for name in ("b1", "b2"))
         factors, b2_start = tuple(map(int, fields.get("factors", ()))), int(fields.get("b2-start", 0))
-        return Pm1Result(cls(int(fields["exponent"])), factors=factors, b1=b1, b2=b2, b2_start=b2_start, **shared)
+        return Pm1Result(self, factors=factors, b1=b1, b2=b2, b2_start=b2_start, **shared)
 
     def _asked(self, config: Config) -> Bounds:
         """The line's bounds win over the flags'."""

@@ -153,9 +153,8 @@ class Prp(Assignment):
             raise SettingError("its base or residue type can only be settled by a proof, which -proof 0 forbids")
         write_proof_limits(config.folder, ProofLimits.of(offer.number("pp", 0), offer.number("ph", 0)))
 
-    @classmethod
-    def read_result(cls, fields: Mapping[str, Any], **shared: Any) -> Result:
-        return PrpResult(cls(int(fields["exponent"])), residue_type=int(fields.get("residue-type", 1)), **shared)
+    def read_result(self, fields: Mapping[str, Any], **shared: Any) -> Result:
+        return PrpResult(self, residue_type=int(fields.get("residue-type", 1)), **shared)
 
     def _explain_substitute(self, config: Config) -> None:
         if not self.needs_proof:
