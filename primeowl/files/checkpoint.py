@@ -32,6 +32,7 @@ class DamagedFileError(Exception):
 class Layout:
     header: str  # with {p}, and any of {k}, {block}, {res64}, {errors}, {seconds}, {crc} and fields of its own
     has_crc_word: bool = True  # between the header and the residue
+    needs_trailer: bool = False  # which alone vouches for the header
 
     def of(self, state: State, **own: int) -> str:
         fields = {"p": state.exponent, "k": state.k, "block": state.block, "errors": state.errors.gerbicz}
@@ -42,6 +43,10 @@ class Layout:
 class Contents:
     header: dict[str, str]
     trailer: dict[str, Any]  # empty if there is none
+
+    @property
+    def numbers(self) -> dict[str, int]:
+        return {name: int(text) for name, text in self.header.items() if name not in _NOT_DECIMAL}
 
     @property
     def progress(self) -> State:
@@ -88,7 +93,7 @@ def read(path: Path, exponent: int, layouts: Sequence[Layout]) -> tuple[Contents
         crc_word = file.read(4) if layout.has_crc_word else None
         words = file.read(word_bytes(exponent))
         rest = file.read(_MAX_TEXT)
-    if len(words) < word_bytes(exponent):
+    if len(words) < word_bytes(exponent) or (layout.needs_trailer and not rest):
         raise DamagedFileError("it is cut short")
     trailer, crc = _parse_trailer(_TRAILER.fullmatch(rest), line), crc_bytes(words)
     if crc_word not in (None, crc) or ("crc" in header and int(header["crc"]) != int.from_bytes(crc, "little")):
@@ -104,7 +109,10 @@ def peek(path: Path, layouts: Sequence[Layout]) -> Contents:
         line = file.readline(_MAX_TEXT)
         file.seek(max(0, path.stat().st_size - _MAX_TEXT))
         trailer = _parse_trailer(_TRAILER.search(file.read()), line)
-    return Contents(_match_header(line, layouts)[1], trailer)
+    layout, header = _match_header(line, layouts)
+    if layout.needs_trailer and not trailer:
+        raise DamagedFileError("it is cut short")
+    return Contents(header, trailer)
 
 
 def _parse_trailer(found: re.Match[bytes] | None, header: bytes) -> dict[str, Any]:

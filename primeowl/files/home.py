@@ -17,7 +17,7 @@ _T = TypeVar("_T")
 
 RECORD_FILE = "assignment.json"
 _VERSION = 1
-_FINISH = Layout("PRIMEOWL FINISH 1 N=1*2^{p}-1\n")
+_FINISH = Layout("PRIMEOWL FINISH 1 N=1*2^{p}-1\n", needs_trailer=True)
 
 
 @dataclass(frozen=True)

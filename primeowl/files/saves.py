@@ -34,14 +34,12 @@ def read_finish(path: Path, layout: Layout, exponent: int) -> tuple[Finish, Cont
         return None
     try:
         contents, residue = checkpoint.read(path, exponent, [layout])
-        if not (own := contents.trailer):
-            raise DamagedFileError("it is cut short")
     except DamagedFileError as damage:
         set_aside(path, damage)
         return None
-    return Finish(
-        residue, ErrorCounts(**own["errors"]), fft_type=own["fft_type"], fft_length=own["fft_length"]
-    ), contents
+    own = contents.trailer
+    finish = Finish(residue, ErrorCounts(**own["errors"]), fft_type=own["fft_type"], fft_length=own["fft_length"])
+    return finish, contents
 
 
 class Saves(ABC, Generic[S]):
@@ -69,10 +67,13 @@ class Saves(ABC, Generic[S]):
     def loaded_unverified(self) -> bool:
         return self.loaded == self._unverified_path
 
-    def peek(self) -> State | None:
-        """The furthest, from the headers alone. No file changes, so the test may be running."""
+    def furthest(self) -> Contents | None:
+        """From the headers alone. No file changes, so the test may be running."""
         paths = [*self._unnumbered(), *(path for _, path in self._numbered())]
-        return max(filter(None, map(self._peek, paths)), key=lambda state: state.k, default=None)
+        return max(filter(None, map(self._peek, paths)), key=lambda save: save.progress.k, default=None)
+
+    def peek(self) -> State | None:
+        return save.progress if (save := self.furthest()) else None
 
     def load(self, below: int | None = None) -> S | None:
         """The furthest save that is whole. Damaged ones are set aside."""
@@ -130,7 +131,7 @@ class Saves(ABC, Generic[S]):
     def _prune(self, kept: int) -> None:
         paths = [path for _, path in self._numbered()]
         # Where a save is marked as checked, its check can miss an error. So two of those always stay.
-        passed = [path for path in paths if (state := self._peek(path)) and state.verified][-2:]
+        passed = [path for path in paths if (save := self._peek(path)) and save.progress.verified][-2:]
         for path in set(paths[:-kept]).difference(passed):
             discard(path)
             self._unchecked.pop(path, None)
@@ -144,9 +145,9 @@ class Saves(ABC, Generic[S]):
         patterns = (self._unverified_path.name, *self.peers_names)
         return [path for pattern in patterns for path in self.folder.glob(pattern.format(p=self.exponent))]
 
-    def _peek(self, path: Path) -> State | None:
+    def _peek(self, path: Path) -> Contents | None:
         with suppress(OSError, DamagedFileError):
-            return checkpoint.peek(path, self.layouts).progress
+            return checkpoint.peek(path, self.layouts)
         return None
 
     def _try(self, path: Path, named_k: int | None = None) -> S | None:

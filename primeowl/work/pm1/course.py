@@ -52,7 +52,7 @@ class Course:
             return second, self._search(second)
         if first and self._is_without_stage_2(first.b1):
             return first, self._search(first)
-        choice = self._choose(first.b1 if first else self._saved_b1(), is_past_stage_1=bool(first))
+        choice = self._choose(first.b1 if first else self._files.stage_1.saved_b1, is_past_stage_1=bool(first))
         if not first:
             if not (first := self._stage_1(choice)):
                 return None
@@ -84,15 +84,12 @@ class Course:
         """Bounds that are asked for win over those of the files, unless a finished stage has gone beyond them."""
         first, second, asked = self._files.read(1), self._files.read(2), self._asked
         saved = second or first
-        b1 = saved.b1 if saved else self._saved_b1()
+        b1 = saved.b1 if saved else self._files.stage_1.saved_b1
         if b1 and (asked.b1 > b1 if saved else asked.b1 not in (0, b1)):
             log.warning("The saves are for B1 = %d, so stage 1 starts again for B1 = %d", b1, asked.b1)
             self._files.remove()
             return None, None
         return first, second if second and second.b2 >= asked.b2 else None
-
-    def _saved_b1(self) -> int:
-        return header["b1"] if (header := self._files.stage_1.header) else 0
 
     def _choose(self, saved_b1: int, *, is_past_stage_1: bool) -> Choice:
         b1, span = saved_b1 or self._asked.b1, self._files.stage_2.saved_span

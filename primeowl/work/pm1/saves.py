@@ -1,6 +1,5 @@
 """P-1's files: each stage's saves, and the value that each stage ends with."""
 
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from gmpy2 import mpz
 from primeowl.core.mersenne import is_residue
 from primeowl.core.model import Finish, Stage, State
 from primeowl.files import checkpoint
-from primeowl.files.checkpoint import Contents, DamagedFileError, Layout
+from primeowl.files.checkpoint import DamagedFileError, Layout
 from primeowl.files.saves import Saves, read_finish, write_finish
 from primeowl.system.atomic import remove
 from primeowl.work.gerbicz.chain import GerbiczState
@@ -21,35 +20,15 @@ from primeowl.work.pm1.stage2 import Stage2State
 STAGE_NAMES = ("S1", "S2")  # as PrimeNet has them
 
 _PROGRESS = "k={k} end={end} res64={res64} time={seconds}"
-_STAGE_1 = Layout(f"PRIMEOWL PM1 S1 1 N=1*2^{{p}}-1 B1={{b1}} block={{block}} {_PROGRESS}\n")
-_STAGE_2 = Layout(
-    f"PRIMEOWL PM1 S2 1 N=1*2^{{p}}-1 B1={{b1}} B2={{b2}} low={{low}} start={{start}} ratio={{ratio}} {_PROGRESS}\n"
-)
-_OUTCOME = Layout("PRIMEOWL PM1 END 1 N=1*2^{p}-1 B1={b1} B2={b2} low={low}\n")
+_SPAN = "B1={b1} B2={b2} low={low} start={start} ratio={ratio}"
+_STAGE_1 = Layout(f"PRIMEOWL PM1 S1 1 N=1*2^{{p}}-1 B1={{b1}} block={{block}} {_PROGRESS}\n", needs_trailer=True)
+_STAGE_2 = Layout(f"PRIMEOWL PM1 S2 1 N=1*2^{{p}}-1 {_SPAN} {_PROGRESS}\n", needs_trailer=True)
+_OUTCOME = Layout("PRIMEOWL PM1 END 1 N=1*2^{p}-1 B1={b1} B2={b2} low={low}\n", needs_trailer=True)
 
 
 def _encode(layout: Layout, state: State, value: mpz, **numbers: int) -> list[bytes]:
     trailer = {"errors": asdict(state.errors), "verified": state.verified}
     return checkpoint.encode(layout.of(state, **numbers), value, state.exponent, trailer)
-
-
-def _read(path: Path, exponent: int, layout: Layout) -> tuple[Contents, mpz]:
-    contents, value = checkpoint.read(path, exponent, [layout])
-    if not contents.trailer:  # which alone vouches for the bounds
-        raise DamagedFileError("it is cut short")
-    return contents, value
-
-
-def _furthest(folder: Path, pattern: str, layout: Layout) -> dict[str, int] | None:
-    """The numbers in the header of the furthest save."""
-    found = []
-    for path in folder.glob(pattern):
-        with suppress(OSError, DamagedFileError):
-            found += [contents] if (contents := checkpoint.peek(path, [layout])).trailer else []
-    if not found:
-        return None
-    header = max(found, key=lambda contents: contents.progress.k).header
-    return {name: int(text) for name, text in header.items() if text.isdigit()}
 
 
 class Stage1Saves(GerbiczSaves):
@@ -63,16 +42,16 @@ class Stage1Saves(GerbiczSaves):
         self.digits, self.end = digits, digits.end
 
     @property
-    def header(self) -> dict[str, int] | None:
-        return _furthest(self.folder, f"*.{self.suffix}", _STAGE_1)
+    def saved_b1(self) -> int:
+        return save.numbers["b1"] if (save := self.furthest()) else 0
 
     def encode(self, state: GerbiczState) -> list[bytes]:
         return _encode(_STAGE_1, state, state.product, b1=self.digits.b1, end=self.end)
 
     def decode(self, path: Path) -> GerbiczState:
-        contents, product = _read(path, self.exponent, _STAGE_1)
+        contents, product = checkpoint.read(path, self.exponent, self.layouts)
         saved = contents.progress
-        if (int(contents.header["b1"]), saved.block) != (self.digits.b1, self.digits.block):
+        if (contents.numbers["b1"], saved.block) != (self.digits.b1, self.digits.block):
             raise DamagedFileError(f"it is for B1 = {contents.header['b1']}")
         if saved.k % saved.block or not is_residue(product, self.exponent):
             raise DamagedFileError("no stage 1 has such a state")
@@ -89,29 +68,25 @@ class Stage2Saves(Saves[Stage2State]):
         self.span, self.end = span, span.length
 
     @property
-    def header(self) -> dict[str, int] | None:
-        return _furthest(self.folder, f"*.{self.suffix}", _STAGE_2)
-
-    @property
     def saved_span(self) -> Span | None:
-        return _span_in(header) if (header := self.header) else None
+        return _span_in(save) if (save := self.furthest()) else None
 
     @property
     def saved_k(self) -> int:
-        return header["k"] if (header := self.header) else 0
+        return save.k if (save := self.peek()) else 0
 
     def encode(self, state: Stage2State) -> list[bytes]:
         return _encode(_STAGE_2, state, state.accumulator, end=self.end, **asdict(state.span))
 
     def decode(self, path: Path) -> Stage2State:
-        contents, accumulator = _read(path, self.exponent, _STAGE_2)
-        if _span_in(contents.header).ending_at(self.span.b2) != self.span:
+        contents, accumulator = checkpoint.read(path, self.exponent, self.layouts)
+        if _span_in(contents).ending_at(self.span.b2) != self.span:
             raise DamagedFileError("it is for other bounds")
         return Stage2State(**vars(contents.progress), span=self.span, accumulator=accumulator)
 
 
-def _span_in(header: dict[str, int] | dict[str, str]) -> Span:
-    return Span(*(int(header[name]) for name in ("b1", "b2", "low", "start", "ratio")))
+def _span_in(save: checkpoint.Contents) -> Span:
+    return Span(*(save.numbers[name] for name in ("b1", "b2", "low", "start", "ratio")))
 
 
 @dataclass(frozen=True)
@@ -136,11 +111,11 @@ class Files:
 
     def read(self, stage: int) -> Outcome | None:
         found = read_finish(self._outcomes[stage], _OUTCOME, self._exponent)
-        return found and Outcome(found[0], *(int(found[1].header[name]) for name in ("b1", "b2", "low")))
+        return found and Outcome(found[0], *(found[1].numbers[name] for name in ("b1", "b2", "low")))
 
     def stage(self) -> Stage | None:
         """Stage 2 is taken to be as long as stage 1, and that as long as its saves say."""
-        first, second = self.stage_1.header, self.stage_2.header
+        first, second = (save and save.numbers for save in (self.stage_1.furthest(), self.stage_2.furthest()))
         length = first["end"] if first else 0
         if self._outcomes[2].exists():
             return Stage(STAGE_NAMES[1], 1.0, 0)
