@@ -18,15 +18,12 @@ if TYPE_CHECKING:
 
 __all__ = ["Engine", "EngineOptions", "PrimeowlError", "Result", "__version__", "ll", "open_engine", "pm1", "prp"]
 
-# Loaded on first use, so that importing one module of the package does not load the rest.
-_HOMES = {"Engine": "engine.api", "EngineOptions": "engine.api", "Result": "work.assignment"}
-_HOMES |= dict.fromkeys(("ll", "open_engine", "pm1", "prp"), "api")
-
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    """The API is loaded on first use, so that importing one module of the package does not load the rest."""
+    if name not in __all__:
         raise AttributeError(f"module 'primeowl' has no attribute {name!r}")
-    return getattr(import_module(f"primeowl.{_HOMES[name]}"), name)
+    return getattr(import_module("primeowl.api"), name)
 
 
 def __dir__() -> list[str]:

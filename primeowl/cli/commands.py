@@ -106,7 +106,7 @@ def _do_job(request: Request, stop: Stop) -> bool:
     if job == "primenet" or (job is None and _wants_workers(request)):
         from primeowl.cli.fleet.unattended import run_unattended
 
-        return run_unattended(config, options, request.several_devices, request.arguments, stop, online=bool(job))
+        return run_unattended(request, stop)
     with stop.abruptly():
         if job in _ERRANDS:
             from primeowl.primenet import client

@@ -49,8 +49,8 @@ def forget(kind: str, key: str) -> None:
         (folder() / kind / key).unlink()
 
 
-def write_file(kind: str, name: str, content: bytes) -> Path | None:
-    """Put a file in the cache folder, whole or not at all; None when that is not possible."""
+def write_file(kind: str, name: str, content: bytes) -> None:
+    """Put a file in the cache folder, whole or not at all."""
     path = folder() / kind / name
     draft_name = f"{name}.{os.getpid()}.{threading.get_ident()}"
     try:
@@ -59,9 +59,7 @@ def write_file(kind: str, name: str, content: bytes) -> Path | None:
         path.with_name(draft_name).replace(path)
     except OSError:
         forget(kind, draft_name)
-        return None
     _drop_oldest(path.parent)
-    return path
 
 
 def _digest(key: str, content: bytes) -> bytes:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from primeowl.cli.fleet.post import Post
 from primeowl.cli.fleet.supervisor import supervise
+from primeowl.cli.parse import Request
 from primeowl.core.config import Config
 from primeowl.device.choice import distinct_gpus
 from primeowl.device.discover import find_devices
@@ -23,18 +24,10 @@ from primeowl.system.stop import Stop
 log = logging.getLogger(__name__)
 
 
-def run_unattended(
-    config: Config,
-    options: EngineOptions,
-    listed: Sequence[int] | None,
-    arguments: Sequence[str],
-    stop: Stop,
-    *,
-    online: bool,
-) -> bool:
-    """`listed` is the list after -device, and is empty for every GPU."""
+def run_unattended(request: Request, stop: Stop) -> bool:
+    config, options, online = request.config, request.engine, request.job == "primenet"
     with stop.abruptly():
-        devices = choose_devices(options, listed)
+        devices = choose_devices(options, request.several_devices)
         best = allowed_devices(replace(options, device=devices[0]), find_devices())[:1] if online else []
     if online and config.days and not (best and best[0].target.is_gpu) and "cofactor" not in config.work_type:
         log.warning("Without a GPU such a test takes months or more. -worktype cofactor asks for shorter ones.")
@@ -53,7 +46,7 @@ def run_unattended(
             if client and client.failure:
                 raise client.failure
 
-        succeeded = supervise(posts, arguments, config.hang_seconds, stop, check_client)
+        succeeded = supervise(posts, request.arguments, config.hang_seconds, stop, check_client)
     if online:
         with stop.abruptly():
             succeeded &= submit(config, stop)
