@@ -36,7 +36,7 @@ def has_vendor_path(target: Target) -> bool:
     return target.vendor == "amd" and target.architecture.startswith("gfx")
 
 
-@functools.lru_cache(maxsize=64)  # each task asks twice for every size that it considers
+@functools.lru_cache(maxsize=256)  # planning takes most of a second, and one line of P-1 asks for over 30 of these
 def plans(target: Target, arithmetic: str, path: CodePath, words: int, narrow_carries: bool) -> Sequence[Plan]:
     shapes = _shapes(target, arithmetic, path, words, narrow_carries)
     fitted = (plan for shape in shapes for plan in _variants(shape, target))
