@@ -12,6 +12,7 @@
 #define NULLARY(function, part) part##_##function(),
 #define UNARY(function, part) part##_##function(a.part),
 #define BINARY(function, part) part##_##function(a.part, b.part),
+#define TERNARY(function, part) part##_##function(a.part, b.part, c.part),
 #define FLAGGED(function, part) part##_##function(a.part, wanted),
 
 typedef struct { PARTS(FIELD, Scalar) } Scalar;
@@ -40,15 +41,17 @@ FN Elem mul_conjugate(Elem a, Factor b) { return (Elem){PARTS(BINARY, mul_conjug
 // These may be chained, up to a total of six reduced values.
 FN Elem add(Elem a, Elem b) { return (Elem){PARTS(BINARY, add)}; }
 FN Elem sub(Elem a, Elem b) { return (Elem){PARTS(BINARY, sub)}; }
-#define SCALED(function, part) part##_##function(sum.part, a.part, c.part),
-FN Elem add_scaled(Elem sum, Elem a, Real c) { return (Elem){PARTS(SCALED, add_scaled)}; }
+FN Elem add_scaled(Elem a, Elem b, Real c) { return (Elem){PARTS(TERNARY, add_scaled)}; }  // a + bc
 
-// Reduced to reduced. A product's `a` may also be a sum of two.
+// Reduced to reduced. A square's value, and a product's first, may also be a sum of two.
 FN Elem quarter(Elem a) { return (Elem){PARTS(UNARY, quarter)}; }
 FN Elem conjugate_if(Elem a, bool wanted) { return (Elem){PARTS(FLAGGED, conjugate_if)}; }
 FN Elem product(Elem a, Elem b) { return (Elem){PARTS(BINARY, product)}; }
 FN Elem square(Elem a) { return (Elem){PARTS(UNARY, square)}; }
-FN Elem square_minus(Elem a, Elem b) { return (Elem){PARTS(BINARY, square_minus)}; }
+FN Elem square_less_product(Elem a, Elem b, Elem c) { return (Elem){PARTS(TERNARY, square_less_product)}; }  // a^2 - bc
+
+// Times a constant root. An output of a DFT of 4 becomes reduced.
+FN Elem turned(Elem a, Turn b) { return (Elem){PARTS(BINARY, turned)}; }
 
 // (a, b) becomes (a + w b, a - w b), or the same with the conjugate of w. The first must be reduced.
 #define TWIDDLED(function, part) part##_##function(&a->part, &b->part, w.part, conjugate);

@@ -3,8 +3,8 @@
 // With Z and Z' a frequency and its conjugated mirror, r its root of unity, and D = Z - Z', the square of the
 // real sequence has Z^2 - (1 + r) / 4 * D^2 there, and the same with Z' at the mirror.
 FN void square_pair(Elem *pair, Elem mix) {
-    Elem cross = product(mix, square(reduce(sub(pair[0], pair[1]))));
-    EACH(line, 2) pair[line] = square_minus(pair[line], cross);
+    Elem difference_squared = square(sub(pair[0], pair[1]));
+    EACH(line, 2) pair[line] = square_less_product(pair[line], mix, difference_squared);
 }
 
 FN void multiply_pair(Elem *pair, const Elem *other, Elem mix) {

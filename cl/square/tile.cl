@@ -117,15 +117,14 @@ FN void multiply_points(Elem *u, Elem root, SquareArgs args, uint tile, uint uni
         butterfly(&mixes[k], &mixes[k + square_last_radix / 2], k, square_last_radix, SQUARE_LAST_ROOTS, false);
     }
     EACH(k, square_last_radix) {
-        Elem mix = square_last_radix > 4 ? reduce(mixes[k]) : mixes[k];
         if (mode == SQUARE) {
-            square_pair(u + 2 * k, mix);
+            square_pair(u + 2 * k, mixes[k]);
         } else if (mode == LIST_MIXES) {
-            store(args.spectrum, spectrum_element(tile, unit, 2 * k), mix);
+            store(args.spectrum, spectrum_element(tile, unit, 2 * k), mixes[k]);
         } else {
             Elem other[2];
             EACH(line, 2) other[line] = load(args.spectrum, spectrum_element(tile, unit, 2 * k + line));
-            multiply_pair(u + 2 * k, other, mix);
+            multiply_pair(u + 2 * k, other, mixes[k]);
         }
     }
 }

@@ -311,7 +311,8 @@ def _dft(plan: Plan, radix: int) -> str:
         named = zip(("COSINES", "SINES", "RATIOS"), *(part.odd_constants(radix) for part in parts), strict=True)
         kind, tables = "odd", "".join(table("Real", name, by_part) for name, *by_part in named)
     else:
-        kind, tables = "even", table("Turn", "ROOTS", (part.turns(radix) for part in parts))
+        kind = "split" if radix == 16 and plan.join.splits_radix else "even"
+        tables = table("Turn", "ROOTS", (part.turns(radix) for part in parts))
         constants["HALF"] = radix // 2
     return tables + _instance([f"fft/dft/{kind}.cl", "fft/dft/whole.cl"], constants)
 

@@ -59,6 +59,7 @@ class Join(ABC):
 
     headers: tuple[str, ...]
     word_bytes: int  # of a StoredWord
+    splits_radix = False  # see cl/fft/dft/split.cl
     fewest_bits = 8  # in a word
     stashed_bits = math.inf  # the most that stashed() keeps of a word
 
@@ -137,6 +138,7 @@ class Crt(Join):
 
 class FloatTop(Join):
     headers = ("integer_words.cl", "float_top.cl")
+    splits_radix = True
 
     _ERROR_LOG2 = -23.9
 

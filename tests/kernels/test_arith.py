@@ -20,7 +20,7 @@ CALLS = {
     "untwiddled": "v[0] = mul_conjugate(v[0], as_factor(v[1]));",
     "multiplied": "v[0] = product(v[0], v[1]);",
     "squared": "v[0] = square(v[0]);",
-    "lessened": "v[0] = square_minus(v[0], v[1]);",
+    "lessened": "v[0] = square_less_product(v[0], v[1], v[2]);",
     "reduced": "v[0] = reduce(v[0]);",
 }
 PLANS = {
@@ -111,8 +111,8 @@ def times(a, b):
         ("twiddled", "lazy factor", lambda mul, a, b: mul(a, b)),
         ("untwiddled", "lazy factor", lambda mul, a, b: mul(a, (b[0], -b[1]))),
         ("multiplied", "sum reduced", lambda mul, a, b: mul(a, b)),
-        ("squared", "reduced reduced", lambda mul, a, _: mul(a, a)),
-        ("lessened", "reduced reduced", lambda mul, a, b: [x - y for x, y in zip(mul(a, a), b, strict=True)]),
+        ("squared", "sum", lambda mul, a: mul(a, a)),
+        ("lessened", "reduced sum reduced", lambda mul, a, b, c: np.subtract(mul(a, a), mul(b, c), dtype=object)),
         ("reduced", "lazy reduced", lambda mul, a, _: a),
     ],
 )

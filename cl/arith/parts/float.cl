@@ -35,8 +35,9 @@ FN fp_Elem fp_mul_conjugate(fp_Elem a, fp_Factor w) { return fp_mul(a, (fp_Facto
 FN fp_Elem fp_product(fp_Elem a, fp_Elem b) { return fp_mul(a, b); }
 FN fp_Elem fp_square(fp_Elem a) { return (fp_Elem){fma(a.re, a.re, -a.im * a.im), (a.re + a.re) * a.im}; }
 
-FN fp_Elem fp_square_minus(fp_Elem a, fp_Elem c) {
-    return (fp_Elem){fma(a.re, a.re, fma(-a.im, a.im, -c.re)), fma(a.re + a.re, a.im, -c.im)};
+FN fp_Elem fp_square_less_product(fp_Elem a, fp_Elem b, fp_Elem c) {
+    fp_Elem less = fp_product(b, c);
+    return (fp_Elem){fma(a.re, a.re, fma(-a.im, a.im, -less.re)), fma(a.re + a.re, a.im, -less.im)};
 }
 
 // The difference is 2a less the sum.
@@ -54,6 +55,10 @@ FN void fp_sine_butterfly(fp_Elem *a, fp_Elem *b, fp_Real sine) {
     fp_Elem even = *a, odd = fp_quarter_turn(*b);
     *a = fp_add_scaled(even, odd, sine);
     *b = fp_add_scaled(even, odd, -sine);
+}
+
+FN fp_Elem fp_turned(fp_Elem a, fp_Turn turn) {
+    return fp_times(fp_add_scaled(a, fp_quarter_turn(a), turn.tangent), (fp_Scalar)turn.cosine);
 }
 
 // Factoring out the cosine leaves six fused multiply-adds.

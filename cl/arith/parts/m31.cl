@@ -56,7 +56,10 @@ FN m31_Elem m31_product(m31_Elem a, m31_Elem b) { return m31_mul(b, m31_as_facto
 FN m31_Elem m31_square(m31_Elem a) {
     return (m31_Elem){product31(add31(a.re, a.im), sub31(a.re, a.im)), product31(add31(a.re, a.re), a.im)};
 }
-FN m31_Elem m31_square_minus(m31_Elem a, m31_Elem c) { return m31_sub(m31_square(a), c); }
+FN m31_Elem m31_square_less_product(m31_Elem a, m31_Elem b, m31_Elem c) {
+    return m31_sub(m31_square(a), m31_product(b, c));
+}
+FN m31_Elem m31_turned(m31_Elem a, m31_Turn turn) { return m31_mul(a, turn); }
 
 FN m31_Elem m31_scaled(m31_Elem a, m31_Real c) {
     return (m31_Elem){halve31(mul_wide(a.re, c)), halve31(mul_wide(a.im, c))};

@@ -87,7 +87,11 @@ FN m61_Elem m61_square_minus(m61_Elem a, m61_Elem c) {
     return (m61_Elem){total61(cross61((long2)(-c.re, 0), a.re + a.im, reduce61(a.re - a.im))),
                       total61(cross61((long2)(-c.im, 0), 2 * a.re, a.im))};
 }
-FN m61_Elem m61_square(m61_Elem a) { return m61_square_minus(a, (m61_Elem){0, 0}); }
+FN m61_Elem m61_square(m61_Elem a) { return m61_square_minus(m61_reduce(a), (m61_Elem){0, 0}); }
+FN m61_Elem m61_square_less_product(m61_Elem a, m61_Elem b, m61_Elem c) {
+    return m61_square_minus(a, m61_product(b, c));
+}
+FN m61_Elem m61_turned(m61_Elem a, m61_Turn turn) { return m61_mul(a, turn); }
 
 FN m61_Elem m61_scaled(m61_Elem a, m61_Real c) { return (m61_Elem){scale61(a.re, c), scale61(a.im, c)}; }
 FN m61_Elem m61_add_scaled(m61_Elem sum, m61_Elem a, m61_Real c) { return m61_add(sum, m61_scaled(a, c)); }

@@ -9,16 +9,19 @@ typedef struct __attribute__((aligned(8))) { int re, im; } q_Elem;
 typedef q_Elem q_Factor;
 typedef q_Factor q_Root;
 typedef struct { int value, quotient; } q_Real;  // Shoup's form: within Q / 2, and that times R / Q
-typedef struct { q_Factor root; q_Real cosine; } q_Turn;
+typedef struct { q_Real im, sum, difference; } q_Turn;  // re + im and re - im
 
 // t / R, to within Q / 2 + |t| / R.
 FN int q_over_r(long t) { return mad_wide((uint)t * MINUS_OVER_Q, Q, t) >> 32; }
 
-// sum + a c; the product is within 0.75 Q for any `a`.
-FN int q_scale(int sum, int a, q_Real c) {
-    uint quotient = mad_wide(a, c.quotient, 1L << 31) >> 32;
-    return sum + (uint)a * c.value - quotient * Q;
+// sum + a c, less Q times the whole of a quotient: `start` / R + a c / Q.
+FN int q_scale_from(uint sum, long start, int a, q_Real c) {
+    return sum + (uint)a * c.value - (uint)(mad_wide(a, c.quotient, start) >> 32) * Q;
 }
+
+// sum + a c; the product is within 0.75 Q for any `a`.
+#define ROUNDING (1L << 31)
+FN int q_scale(int sum, int a, q_Real c) { return q_scale_from(sum, ROUNDING, a, c); }
 
 FN q_Elem q_add_scaled(q_Elem sum, q_Elem a, q_Real c) {
     return (q_Elem){q_scale(sum.re, a.re, c), q_scale(sum.im, a.im, c)};
@@ -47,13 +50,24 @@ FN q_Elem q_product(q_Elem a, q_Elem b) { return q_mul(a, b); }
 
 FN q_Elem q_square(q_Elem a) { return (q_Elem){q_times(a.re + a.im, a.re - a.im), q_times(2 * a.re, a.im)}; }
 
+FN q_Elem q_square_less_product(q_Elem a, q_Elem b, q_Elem c) {
+    long re = mad_wide(b.im, c.im, mul_wide(-b.re, c.re)), im = mad_wide(-b.im, c.re, mul_wide(-b.re, c.im));
+    return (q_Elem){q_over_r(mad_wide(a.re + a.im, a.re - a.im, re)), q_over_r(mad_wide(2 * a.re, a.im, im))};
+}
+
+// Three products instead of four, in Shoup's form. The first is shared, and needs `a` within 4Q.
+FN q_Elem q_turned(q_Elem a, q_Turn w) {
+    int apart = a.re - a.im;
+    uint shared = (uint)apart * w.im.value;
+    long quotient = mad_wide(apart, w.im.quotient, ROUNDING);
+    return (q_Elem){q_scale_from(shared, quotient, a.re, w.difference), q_scale_from(shared, quotient, a.im, w.sum)};
+}
+
 // Halves a range of `multiple` times Q, which is even. Once the offset has gone into a sum, it costs one instruction.
 FN q_Elem q_narrowed(q_Elem a, int multiple) {
     uint range = multiple * Q;
     return (q_Elem){lifted(a.re, range) - range / 2, lifted(a.im, range) - range / 2};
 }
-
-FN q_Elem q_square_minus(q_Elem a, q_Elem c) { return q_narrowed(q_sub(q_square(a), c), 2); }
 
 // (a, b) becomes (a + odd, a - odd), or with `past_quarter` the same for -i times `odd`.
 FN void q_plain_butterfly(q_Elem *a, q_Elem *b, q_Elem odd, bool past_quarter) {
@@ -72,12 +86,12 @@ FN void q_sine_butterfly(q_Elem *a, q_Elem *b, q_Real sine) {
 }
 
 // From reduced values, orders 2, 4 and 8 in turn reach 2Q, 4Q and 8Q, or 5Q after an eighth turn.
-// The eighth root of unity is its cosine times 1 - i.
+// The eighth root of unity is its imaginary part times i - 1. Only dft/split.cl has a 16th.
 FN void q_butterfly(q_Elem *a, q_Elem *b, Angle angle, q_Turn turn) {
     q_Elem odd = *b;
     if (angle.order == 16 && angle.k % 2 == 0) *a = q_narrowed(*a, 8), odd = q_narrowed(odd, 8);
-    if (is_eighth(angle)) odd = q_scaled((q_Elem){odd.re + odd.im, odd.im - odd.re}, turn.cosine);
-    else if (angle.k > 0) odd = q_mul(odd, turn.root);
+    if (is_eighth(angle)) odd = q_scaled((q_Elem){-odd.re - odd.im, odd.re - odd.im}, turn.im);
+    else if (angle.k > 0) odd = q_turned(odd, turn);
     q_plain_butterfly(a, b, odd, angle.past_quarter);
 }
 

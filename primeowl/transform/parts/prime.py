@@ -41,8 +41,8 @@ class Prime:
         return self.field.roots(powers, order, _R * self.field.inverse(divisor)).astype(np.int32)
 
     def turns(self, order: int) -> NDArray[Any]:
-        powers = np.arange(max(order // 4, 1))
-        return np.stack([self.roots(powers, order), self.reals(self.field.roots(powers, order)[:, 0])], axis=1)
+        real, imaginary = self.field.roots(np.arange(max(order // 4, 1)), order).T
+        return self.reals(np.stack([imaginary, real + imaginary, real - imaginary], axis=1))
 
     def odd_constants(self, order: int) -> list[NDArray[Any]]:
         return list(map(self.reals, self.field.odd_constants(order)))
