@@ -14,10 +14,19 @@
 #define UNIFORM const
 #define UNIFORM_PARAMETER(type, name) const type name
 #define UNIFORM_ADDRESS(name) (&name)
+#define FETCH_UNIFORM(type, name)
+#elif READS_AHEAD  // the table's reads would queue behind the next tile's, so the group keeps a copy
+#define UNIFORM local const
+#define UNIFORM_PARAMETER(type, name) constant type *name
+#define UNIFORM_ADDRESS(name) (&name##_copy)
+#define FETCH_UNIFORM(type, name) \
+    local type name##_copy __attribute__((aligned(16))); \
+    for (uint i = WORK_ITEM; i < sizeof(type) / 8; i += CARRY_GROUP) ((local long *)&name##_copy)[i] = ((constant long *)name)[i]
 #else
 #define UNIFORM constant
 #define UNIFORM_PARAMETER(type, name) constant type *name
 #define UNIFORM_ADDRESS(name) name
+#define FETCH_UNIFORM(type, name)
 #endif
 
 // A tile's loads come before its stores. OpenCL needs a global fence to promise that; the vendors' hardware does not.

@@ -26,10 +26,12 @@ typedef struct {
     CARRIES_SPACE Carry *handed_on;
     local StoredWord *stash;
     bool has_stash;
+    Elem *next_tile;  // in a walk that READS_AHEAD
 } CarrySpace;
 
-// The barrier of the first exchange comes before the first use of the twiddles and the target.
+// The barrier of the first exchange comes before the first use of the tables and the target.
 #define CARRY_SPACE(name, args, buffer) \
+    FETCH_UNIFORM(ColumnTable, columns); \
     local Factor name##_twiddles[CARRY_COPIES]; \
     local uint2 name##_target; \
     OwnTwiddles name##_own = {args.roots, CARRY_ROOTS, 0, CARRY_OWN, name##_twiddles}; \
@@ -49,6 +51,12 @@ FN void prefetch_columns(CarryArgs args, uint tile, uint last_unit) {
 #endif
 }
 
+// Without producers, a lone group has registers for a second tile, which arrives while it works on the first.
+FN void read_ahead(CarryArgs args, CarrySpace space, uint tile) {
+    if (READS_AHEAD && space.next_tile && carry_first_has_unit(0))
+        EACH(j, carry_first_radix) space.next_tile[j] = load(args.data, column_element(tile, WORK_ITEM, j));
+}
+
 // From memory to the inputs of the last stage.
 FN void load_columns(Elem *v, CarryArgs args, CarrySpace space, uint tile) {
     EACH_ROUND(round, carry_first_rounds) {
@@ -56,7 +64,8 @@ FN void load_columns(Elem *v, CarryArgs args, CarrySpace space, uint tile) {
         EACH(j, carry_first_radix) u[j] = one();
         if (carry_first_has_unit(round)) {
             uint unit = opaque(carry_first_unit(round));
-            EACH(j, carry_first_radix) u[j] = load(args.data, column_element(tile, unit, j));
+            EACH(j, carry_first_radix)
+                u[j] = READS_AHEAD && space.next_tile ? space.next_tile[j] : load(args.data, column_element(tile, unit, j));
             carry_first_inward(u, space.tables.in, 0, 0);
         }
         carry_first_keep(u, v, round);
@@ -203,6 +212,7 @@ FN void visit_tile(CarryArgs args, CarrySpace space, Visit visit) {
     preload(twiddles, &weights, args, &space, visit.tile);
     if (visit.resumes) set_to_anything(v), sync_group();
     else load_columns(v, args, space, visit.tile);
+    if (visit.hands_on) read_ahead(args, space, visit.tile + 1);
     visit_units(v, args, space, visit, weights);
     if (visit.sets_aside) sync_group();
     else store_columns(v, args, space, visit.tile);

@@ -189,6 +189,7 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
         "PLANE": layout.elements(transform),
         "CARRY_LINES": plan.carry.lines,
         "CARRY_WALK": schedule.carry_walk,
+        "READS_AHEAD": schedule.reads_ahead,
         "SQUARE_TILES": plan.square_tiles,
         "LOCAL_TABLES": schedule.local_tables,
         "PORTIONS": schedule.portions,

@@ -38,6 +38,7 @@ class Schedule:
     persistent_groups: int = 0  # that stay on the device for many squarings in one launch; 0 for a launch a pass
     portions: int = 1  # in which a tile crosses local memory
     local_tables: bool = False  # a tile's own twiddles and weights wait there
+    reads_ahead: bool = False  # a plain walk loads its next tile into registers
     stashes: bool = False  # with producers, so do the words of a walk's first tile
 
 
@@ -138,6 +139,7 @@ class Plan:
             "h": layout.partitioned,
             "n": self.narrow_carries,
             "l": schedule.local_tables,
+            "a": schedule.reads_ahead,
         }
         options = f"b{layout.row_block}x{layout.column_block}"
         options += "".join(f"{letter}{count}" for letter, count in counts.items() if count > 1)
@@ -160,6 +162,9 @@ class Plan:
             apart = square.stride(0).bit_count() == 1 and carry.stride(0) % (2 * layout.row_block) == 0
             yield apart, "offsets add up without a carry into the partition's bit"
             yield 0 < schedule.persistent_groups <= self.square_tiles, "every rank has a tile"
+        if schedule.reads_ahead:
+            plain = not (carry.producers or schedule.persistent_groups) and carry.rounds(0) == layout.lanes == 1
+            yield plain, "a work-item reads one unit ahead, in the plain carry pass"
         if schedule.stashes:
             yield carry.producers and self.waits, "a stash serves producers that come back to their first tile"
             yield self.max_exponent() <= self.join.stashed_bits * self.words, "a stashed word keeps all its bits"
