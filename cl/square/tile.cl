@@ -108,24 +108,25 @@ FN size_t spectrum_element(uint tile, uint unit, int i) {
     return (size_t)(tile * square_last_values * square_last_units + unit) + i * square_last_units;
 }
 
+// At the unit's k-th frequency.
+FN void multiply_point(Elem *u, int k, Elem mix, SquareArgs args, uint tile, uint unit, Mode mode) {
+    if (mode == SQUARE) {
+        square_pair(u + 2 * k, mix);
+    } else if (mode == LIST_MIXES) {
+        store(args.spectrum, spectrum_element(tile, unit, 2 * k), mix);
+    } else {
+        Elem other[2];
+        EACH(line, 2) other[line] = load(args.spectrum, spectrum_element(tile, unit, 2 * k + line));
+        multiply_pair(u + 2 * k, other, mix);
+    }
+}
+
 // `root` belongs to the unit's first frequency; the others follow at equal turns.
 FN void multiply_points(Elem *u, Elem root, SquareArgs args, uint tile, uint unit, Mode mode) {
-    Elem mixes[square_last_radix];
     EACH(k, square_last_radix / 2) {
-        mixes[k] = quarter(one());
-        mixes[k + square_last_radix / 2] = quarter(root);
-        butterfly(&mixes[k], &mixes[k + square_last_radix / 2], k, square_last_radix, SQUARE_LAST_ROOTS, false);
-    }
-    EACH(k, square_last_radix) {
-        if (mode == SQUARE) {
-            square_pair(u + 2 * k, mixes[k]);
-        } else if (mode == LIST_MIXES) {
-            store(args.spectrum, spectrum_element(tile, unit, 2 * k), mixes[k]);
-        } else {
-            Elem other[2];
-            EACH(line, 2) other[line] = load(args.spectrum, spectrum_element(tile, unit, 2 * k + line));
-            multiply_pair(u + 2 * k, other, mixes[k]);
-        }
+        Elem mixes[2] = {quarter(one()), quarter(root)};
+        butterfly(mixes, mixes + 1, k, square_last_radix, SQUARE_LAST_ROOTS, false);
+        EACH(i, 2) multiply_point(u, k + i * (square_last_radix / 2), mixes[i], args, tile, unit, mode);
     }
 }
 

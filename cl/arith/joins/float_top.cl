@@ -23,7 +23,6 @@ FN Word carry_word(Scalar value, RunningCarry *carry, RowWeights row, ColumnWeig
     int first = RESIDUE(LOWEST), bits = word_bits(row, column, next);
 #if !HAS_SECOND
     int top = multiples(value.fp, weight, first, LOWEST_MODULUS, watch, worst);
-    if (NARROW_CARRIES && !watch) *carry = (int)*carry;
     return split(mad_wide(top * multiplier, LOWEST_MODULUS, *carry + (long)first * multiplier), bits, carry);
 #else
     // The output is first + LOWEST_MODULUS * (second + SECOND_MODULUS * top), as in Garner's algorithm.
