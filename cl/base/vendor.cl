@@ -21,7 +21,8 @@
 #define UNIFORM_ADDRESS(name) (&name##_copy)
 #define FETCH_UNIFORM(type, name) \
     local type name##_copy __attribute__((aligned(16))); \
-    for (uint i = WORK_ITEM; i < sizeof(type) / 8; i += CARRY_GROUP) ((local long *)&name##_copy)[i] = ((constant long *)name)[i]
+    for (uint i = WORK_ITEM; i < sizeof(type) / 8; i += CARRY_GROUP) \
+        ((local long *)&name##_copy)[i] = ((constant long *)name)[i]
 #else
 #define UNIFORM constant
 #define UNIFORM_PARAMETER(type, name) constant type *name

@@ -51,9 +51,11 @@ FN void prefetch_columns(CarryArgs args, uint tile, uint last_unit) {
 #endif
 }
 
-// Without producers, a lone group has registers for a second tile, which arrives while it works on the first.
+// A lone group has registers for a second tile, which arrives while it works on the first.
+FN bool reads_ahead(CarrySpace space) { return READS_AHEAD && space.next_tile; }
+
 FN void read_ahead(CarryArgs args, CarrySpace space, uint tile) {
-    if (READS_AHEAD && space.next_tile && carry_first_has_unit(0))
+    if (reads_ahead(space) && carry_first_has_unit(0))
         EACH(j, carry_first_radix) space.next_tile[j] = load(args.data, column_element(tile, WORK_ITEM, j));
 }
 
@@ -65,7 +67,7 @@ FN void load_columns(Elem *v, CarryArgs args, CarrySpace space, uint tile) {
         if (carry_first_has_unit(round)) {
             uint unit = opaque(carry_first_unit(round));
             EACH(j, carry_first_radix)
-                u[j] = READS_AHEAD && space.next_tile ? space.next_tile[j] : load(args.data, column_element(tile, unit, j));
+                u[j] = reads_ahead(space) ? space.next_tile[j] : load(args.data, column_element(tile, unit, j));
             carry_first_inward(u, space.tables.in, 0, 0);
         }
         carry_first_keep(u, v, round);

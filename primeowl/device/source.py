@@ -172,7 +172,7 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
         "NVIDIA": plan.nvidia,
         "AMD": plan.architecture.startswith("gfx"),
         "WAITS": plan.waits,
-        "EVICTS_FIRST": persistent.pinned_outputs(plan) > 0,
+        "EVICTS_FIRST": persistent.evicts_first(plan),
         "CHAINS_ITERATIONS": bool(plan.nvidia and plan.carry.producers),
         "ROWS": transform.rows,
         "COLUMNS": transform.columns,

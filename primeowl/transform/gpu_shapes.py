@@ -17,7 +17,9 @@ from primeowl.transform.tile import Tile
 
 _PORTIONS = {16: (1, 2, 4), 24: (1, 3, 6)}  # by an element's bytes
 _MOST_PERSISTENT_TILES = 1200  # beyond this the time between launches hardly counts
-_FIRST_WITH_PRODUCERS = 2
+_FIRST_WITH_PRODUCERS, _FIRST_READING_AHEAD = 2, 4
+_LONE_GROUP = 256  # work-items that can keep a compute unit busy
+_LONGEST_WALK = 16
 _PRODUCERS = 128  # for two units each; more are slower
 _PRODUCERS_REGISTERS = 168  # in a FULL_GROUP
 _CONSUMERS = range(128, 289)  # fewer leave a scheduler idle, and more leave too few producers
@@ -41,6 +43,9 @@ def plans(target: Target, arithmetic: str, path: CodePath, words: int, narrow_ca
     shapes = _shapes(target, arithmetic, path, words, narrow_carries)
     fitted = (plan for shape in shapes for plan in _variants(shape, target))
     ranked = sorted(dict.fromkeys(fitted), key=lambda plan: occupancy.estimate(plan, target))
+    if ahead := next(filter(None, (_reading_ahead(plan, target) for plan in ranked[:_FIRST_READING_AHEAD])), None):
+        # It takes twice the registers. NVIDIA's compiler does that for any portable walk; elsewhere tuning decides.
+        ranked.insert(0 if target.vendor == "nvidia" else 1, ahead)
     # Producers gain nothing where FP64 is slow, so they must not take all of the tuner's few tries.
     surplus = set([plan for plan in ranked if plan.carry.producers][_FIRST_WITH_PRODUCERS:])
     return tuple(sorted(ranked, key=lambda plan: plan in surplus))
@@ -140,6 +145,17 @@ def _with_producers(plain: Plan, target: Target) -> Iterator[Plan]:
             schedule = replace(plan.schedule, square_walk=square[1], persistent_groups=target.compute_units)
             layouts = (replace(plan.layout, partitioned=True),) * _gains_by_partitions(plan, target) + (plan.layout,)
             yield from filter(None, (_if_fit(plan, square=square[0], layout=one, schedule=schedule) for one in layouts))
+
+
+def _reading_ahead(plain: Plan, target: Target) -> Plan | None:
+    """With a lone group on each compute unit, in place of the producers that the portable path cannot have."""
+    tiles, units = plain.carry_tiles, target.compute_units
+    if plain.path is not CodePath.PORTABLE or not target.is_gpu or plain.carry.group < _LONE_GROUP or tiles < 2 * units:
+        return None
+    walks = (walk for walk in range(2, _LONGEST_WALK + 1) if tiles % walk == 0)
+    walk = min(walks, key=lambda walk: math.ceil(tiles / walk / units) * (walk + 1))  # its first tile counts twice
+    plan = _if_fit(plain, schedule=replace(plain.schedule, carry_walk=walk, reads_ahead=True))
+    return plan and _fitted(plan, target)
 
 
 def _if_fit(plan: Plan, **changes: Any) -> Plan | None:

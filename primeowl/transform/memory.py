@@ -6,7 +6,7 @@ from primeowl.transform.tile import Tile
 from primeowl.transform.twiddles import TwiddleLayout
 
 ERROR_BINS = 1024  # over which the kernels spread their reports of round-off
-_ROW_WEIGHTS_BYTES, _TILE_ROWS_BYTES = 32, 16  # the structs of those names
+_ROW_WEIGHTS_BYTES, _COLUMN_WEIGHTS_BYTES, _TILE_ROWS_BYTES = 32, 40, 16  # the structs of those names, at most
 _LINE_TABLE_BYTES = 64  # for a row or a column, at most: its weights and its entries in the tables of indices
 _SMALL_BUFFER_BYTES = 1 << 18  # checksums, round-off, counts and targets together
 _SMALL_LOCAL_BYTES = 128  # a pass's scalars, and the padding between its arrays
@@ -86,6 +86,8 @@ def pass_local_bytes(plan: Plan, tile: Tile) -> int:
         size += _ROW_WEIGHTS_BYTES * (tile.units(tile.last) + schedule.carry_walk)
     elif schedule.local_tables and schedule.carry_walk > 1:
         size += carry_bytes(plan) * tile.length
+    if schedule.reads_ahead:
+        size += _COLUMN_WEIGHTS_BYTES * (2 * tile.block + tile.radices[-1])
     return size + _local_twiddle_bytes(plan, tile)
 
 
@@ -106,7 +108,7 @@ def _local_twiddle_bytes(plan: Plan, tile: Tile) -> int:
     if not plan.schedule.local_tables:
         return 0
     # Exactly, so that the stash fits beside 4096 wide carries, which gains 4%. With one line it would fit, and lose.
-    if tile is plan.carry and tile.producers and tile.lines > 1:
+    if tile is plan.carry and (tile.producers or plan.schedule.reads_ahead) and tile.lines > 1:
         return TwiddleLayout(plan).carry_own * _twiddle_bytes(plan)
     tables = 1 if tile is plan.carry else persistent.square_tables(plan)
     return plan.own_twiddles(tile) * _twiddle_bytes(plan) * tables

@@ -47,7 +47,7 @@ def _tiles(plan: Plan, tile: Tile) -> int:
 
 def groups_at_once(plan: Plan, tile: Tile, target: Target) -> int:
     """On one multiprocessor. A small lone group leaves it idle so often that a second is worth some spills."""
-    if tile.producers:
+    if tile.producers or (tile is plan.carry and plan.schedule.reads_ahead):
         return 1
     wanted = _wanted_registers(plan, tile)
     local_bytes = memory.local_bytes(plan) if plan.schedule.persistent_groups else memory.pass_local_bytes(plan, tile)

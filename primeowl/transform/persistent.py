@@ -10,6 +10,7 @@ _TABLES_WITH_PRODUCERS = 4  # for the tile that leaves, the consumers', the one 
 _LARGEST_EAGER = 1 << 17  # words; up to here a pass may load at once, without slowing the other's stores
 _PINNED_BYTES = 12 << 20
 _SMALLEST_PINNING = 30 << 20  # bytes; this much data still stays in the L2 cache unaided
+_LARGEST_EVICTING = 128 << 20
 
 
 def square_groups(plan: Plan) -> int:
@@ -43,6 +44,13 @@ def pinned_outputs(plan: Plan) -> int:
     """Of each of the carry pass's last butterflies, those that stay in the L2 cache for the square pass."""
     wanted = plan.nvidia == 90 and plan.square.producers and plan.data_bytes > _SMALLEST_PINNING
     return round(_PINNED_BYTES / plan.data_bytes * plan.carry.radices[0]) if wanted else 0
+
+
+def evicts_first(plan: Plan) -> bool:
+    """Otherwise the data pushes the code and the tables out of the L2 cache. Far larger data gains nothing by it."""
+    if plan.carry.producers or plan.schedule.persistent_groups:
+        return pinned_outputs(plan) > 0
+    return plan.nvidia >= 80 and _SMALLEST_PINNING < plan.data_bytes <= _LARGEST_EVICTING
 
 
 def awaited_quarters(plan: Plan) -> int:

@@ -20,6 +20,8 @@ DIVISOR = 127  # of every exponent here, so that a long run can be checked modul
 def kind_of(plan):
     if plan.middle > 1:
         return "middle"
+    if plan.schedule.reads_ahead:
+        return "reading_ahead"
     if plan.layout.partitioned:
         return "partitioned"
     if plan.schedule.persistent_groups:
@@ -33,9 +35,10 @@ EVERY_ARITHMETIC = [
     (CodePath.VENDOR, "partitioned", M),
     (CodePath.VENDOR, "producers", M),
     (CodePath.VENDOR, "walking", M),
-    (CodePath.VENDOR, "plain", 2 * M),
+    (CodePath.VENDOR, "plain", 7 * M),
     (CodePath.VENDOR, "persistent", M // 2),
     (CodePath.PORTABLE, "walking", M),
+    (CodePath.PORTABLE, "reading_ahead", 4 * M),
 ]
 FP64_ONLY = [(CodePath.PORTABLE, "middle", M), (CodePath.CONSERVATIVE, "plain", M)]
 CASES = [(arithmetic, *case) for case in EVERY_ARITHMETIC for arithmetic in ARITHMETICS]

@@ -49,7 +49,7 @@ PLANS = [
     shared("int", (6, 7, 2), 1, (4, 2)),
     shared("fp32+m31", (16, 8), 2, (16, 8), **BLOCKS, fold_rows=True, local_tables=True),
     shared("fp32+q", (13, 4), 2, (10, 16, 2), **BLOCKS, portions=2, narrow_carries=True),
-    shared("fp32+m31+q", (8, 4), 2, (8, 4), **BLOCKS, carry_walk=2, portions=3),
+    shared("fp32+m31+q", (8, 4), 2, (8, 4), **BLOCKS, carry_walk=4, portions=3, reads_ahead=True),
     shared("fp32+q", (9, 8), 1, (15, 4, 2), middle=2),
 ]
 # The carry pass's 64 units are two and two thirds for each producer; the square pass's leave some idle.
