@@ -38,6 +38,10 @@ FN Elem reduce(Elem a) { return (Elem){PARTS(UNARY, reduce)}; }
 FN Elem mul(Elem a, Factor b) { return (Elem){PARTS(BINARY, mul)}; }
 FN Elem mul_conjugate(Elem a, Factor b) { return (Elem){PARTS(BINARY, mul_conjugate)}; }
 
+// From the output of a DFT of that radix to an input of an odd one, which may be a sum of two.
+#define BY_RADIX(function, part) part##_##function(a.part, radix),
+FN Elem partly_reduce(Elem a, int radix) { return (Elem){PARTS(BY_RADIX, partly_reduce)}; }
+
 // These may be chained, up to a total of six reduced values.
 FN Elem add(Elem a, Elem b) { return (Elem){PARTS(BINARY, add)}; }
 FN Elem sub(Elem a, Elem b) { return (Elem){PARTS(BINARY, sub)}; }

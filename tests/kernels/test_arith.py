@@ -25,7 +25,7 @@ CALLS = {
 }
 PLANS = {
     "int": Plan("int", CodePath.PORTABLE, Tile((9, 14, 3, 2), 1, 32), Tile((16, 2), 2, 32)),
-    "fp32+q": Plan("fp32+q", CodePath.PORTABLE, Tile((13, 9, 2), 1, 32), Tile((20, 16, 2), 2, 32)),
+    "fp32+q": Plan("fp32+q", CodePath.PORTABLE, Tile((13, 18, 14), 1, 32), Tile((20, 16), 2, 32)),
 }
 ELEMS = {
     "int": np.dtype([("m61", "<i8", 2), ("m31", "<i4", 2)]),
@@ -71,7 +71,7 @@ SUBJECTS = [
     Subject("int", "m31", dict.fromkeys(("reduced", "factor", "sum"), (0, M31)) | symmetric(M31, lazy=1)),
     Subject("fp32+q", "q", symmetric(Q, reduced=1, factor=0.535, sum=2, lazy=8), shortfall=2**32),
 ]
-RADICES = {"int": (3, 4, 7, 8, 9, 14, 16), "fp32+q": (4, 5, 8, 9, 13, 16, 20)}
+RADICES = {"int": (3, 4, 7, 8, 9, 14, 16), "fp32+q": (4, 5, 8, 9, 13, 14, 16, 18, 20)}
 
 
 @pytest.fixture(scope="module")

@@ -69,6 +69,8 @@ FN q_Elem q_narrowed(q_Elem a, int multiple) {
     return (q_Elem){lifted(a.re, range) - range / 2, lifted(a.im, range) - range / 2};
 }
 
+FN q_Elem q_partly_reduce(q_Elem a, int radix) { return radix == 2 ? a : radix <= 4 ? q_narrowed(a, 4) : q_reduce(a); }
+
 // (a, b) becomes (a + odd, a - odd), or with `past_quarter` the same for -i times `odd`.
 FN void q_plain_butterfly(q_Elem *a, q_Elem *b, q_Elem odd, bool past_quarter) {
     if (past_quarter) odd = (q_Elem){odd.im, -odd.re};

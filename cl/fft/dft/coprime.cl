@@ -12,7 +12,7 @@ FN void JOIN(finish_dft, RADIX)(Elem *v, bool ends) {
         Elem line[FIRST];
         EACH(a, FIRST) line[a] = v[(a * SECOND + b * FIRST) % RADIX];
         JOIN(finish_dft, FIRST)(line, true);
-        EACH(a, FIRST) grid[a][b] = reduce(line[a]);
+        EACH(a, FIRST) grid[a][b] = partly_reduce(line[a], FIRST);
     }
     EACH(a, FIRST) JOIN(dft, SECOND)(grid[a]);
     EACH(k, RADIX) v[k] = grid[k % FIRST][k % SECOND];

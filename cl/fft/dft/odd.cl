@@ -9,7 +9,7 @@ FN void JOIN(finish_dft, RADIX)(Elem *v, bool ends) {
     EACH(j, RADIX / 2) {
         sums[j] = v[j + 1];
         differences[j] = v[RADIX - 1 - j];
-        v[0] = add(j % 2 == 0 && j > 0 ? reduce(v[0]) : v[0], sums[j]);
+        v[0] = add(j > 0 ? reduce(v[0]) : v[0], sums[j]);
     }
     EACH(i, RADIX / 2) {
         int k = i + 1;
