@@ -38,9 +38,9 @@ FN Elem reduce(Elem a) { return (Elem){PARTS(UNARY, reduce)}; }
 FN Elem mul(Elem a, Factor b) { return (Elem){PARTS(BINARY, mul)}; }
 FN Elem mul_conjugate(Elem a, Factor b) { return (Elem){PARTS(BINARY, mul_conjugate)}; }
 
-// From the output of a DFT of that radix to an input of an odd one, which may be a sum of two.
-#define BY_RADIX(function, part) part##_##function(a.part, radix),
-FN Elem partly_reduce(Elem a, int radix) { return (Elem){PARTS(BY_RADIX, partly_reduce)}; }
+// From a sum of so many reduced values to no more than a sum of two, which a DFT of odd length takes too.
+#define COUNTED(function, part) part##_##function(a.part, terms),
+FN Elem partly_reduce(Elem a, int terms) { return (Elem){PARTS(COUNTED, partly_reduce)}; }
 
 // These may be chained, up to a total of six reduced values.
 FN Elem add(Elem a, Elem b) { return (Elem){PARTS(BINARY, add)}; }
@@ -54,7 +54,7 @@ FN Elem product(Elem a, Elem b) { return (Elem){PARTS(BINARY, product)}; }
 FN Elem square(Elem a) { return (Elem){PARTS(UNARY, square)}; }
 FN Elem square_less_product(Elem a, Elem b, Elem c) { return (Elem){PARTS(TERNARY, square_less_product)}; }  // a^2 - bc
 
-// Times a constant root. An output of a DFT of 4 becomes reduced.
+// Times a constant root. A sum of four becomes reduced.
 FN Elem turned(Elem a, Turn b) { return (Elem){PARTS(BINARY, turned)}; }
 
 // (a, b) becomes (a + w b, a - w b), or the same with the conjugate of w. The first must be reduced.

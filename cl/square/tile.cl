@@ -149,7 +149,8 @@ FN void multiply_units(Elem *v, SquareArgs args, TwoWays tables, uint tile, Mode
         if (mode == KEEP_MULTIPLY && args.kept)
             EACH(i, square_last_values) store(args.kept, spectrum_element(tile, unit, i), u[i]);
         // Of the way in, this mode needs only the twiddles, and the compiler drops the rest.
-        if (mode == FROM_SPECTRUM) EACH(i, square_last_values) u[i] = load(args.spectrum, spectrum_element(tile, unit, i));
+        if (mode == FROM_SPECTRUM)
+            EACH(i, square_last_values) u[i] = load(args.spectrum, spectrum_element(tile, unit, i));
         else multiply_points(u, as_elem(w[1]), args, tile, unit, mode);
         square_last_outward(u, tables.out, round, w);
         square_last_keep(u, v, round);

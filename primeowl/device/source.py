@@ -287,10 +287,10 @@ def _coprime_factors(radix: int) -> tuple[int, int] | None:
 
 
 def _parts_of(radix: int) -> Iterator[int]:
-    """The radix and every smaller one that its DFT calls."""
+    """The radix and every smaller one that its DFT may call."""
     if radix > 1:
         yield radix
-        for part in _coprime_factors(radix) or ([] if radix % 2 else [radix // 2]):
+        for part in _coprime_factors(radix) or [radix // factor for factor in (2, 3) if radix % factor == 0]:
             yield from _parts_of(part)
 
 
@@ -303,17 +303,17 @@ def _dft(plan: Plan, radix: int) -> str:
         entries = (f"{{{', '.join(map(literal, entry))}}}" for entry in zip(*by_part, strict=True))
         return f"constant {kind} {name}{radix}[] = {{{', '.join(entries)}}};\n"
 
-    parts = plan.join.parts
+    parts, is_split = plan.join.parts, radix in plan.join.split_radices
     constants, tables = {"RADIX": radix}, ""
     if factors := _coprime_factors(radix):
         kind, (first, second) = "coprime", factors
         constants |= {"FIRST": first, "SECOND": second, "OVER_SECOND": pow(second, -1, first)}
-    elif radix % 2:
+    elif radix % 2 and not is_split:
         named = zip(("COSINES", "SINES", "RATIOS"), *(part.odd_constants(radix) for part in parts), strict=True)
         kind, tables = "odd", "".join(table("Real", name, by_part) for name, *by_part in named)
     else:
-        kind = "split" if radix == 16 and plan.join.splits_radix else "even"
-        tables = table("Turn", "ROOTS", (part.turns(radix) for part in parts))
+        kind, count = f"split{radix}" if is_split else "even", math.ceil(radix / (2 if radix % 2 else 4))
+        tables = table("Turn", "ROOTS", (part.turns(radix, count) for part in parts))
         constants["HALF"] = radix // 2
     return tables + _instance([f"fft/dft/{kind}.cl", "fft/dft/whole.cl"], constants)
 

@@ -59,7 +59,7 @@ class Join(ABC):
 
     headers: tuple[str, ...]
     word_bytes: int  # of a StoredWord
-    splits_radix = False  # see cl/fft/dft/split.cl
+    split_radices: tuple[int, ...] = ()  # that have a DFT of their own with fewer products, in cl/fft/dft
     fewest_bits = 8  # in a word
     stashed_bits = math.inf  # the most that stashed() keeps of a word
 
@@ -138,7 +138,7 @@ class Crt(Join):
 
 class FloatTop(Join):
     headers = ("integer_words.cl", "float_top.cl")
-    splits_radix = True
+    split_radices = (9, 16)
 
     _ERROR_LOG2 = -23.9
 

@@ -19,7 +19,7 @@ FN fp_Elem fp_as_elem(fp_Factor a) { return a; }
 FN fp_Factor fp_spread(fp_Root a) { return (fp_Factor){(fp_Scalar)a.x, (fp_Scalar)a.y}; }
 
 FN fp_Elem fp_reduce(fp_Elem a) { return a; }
-FN fp_Elem fp_partly_reduce(fp_Elem a, int radix) { return a; }
+FN fp_Elem fp_partly_reduce(fp_Elem a, int terms) { return a; }
 FN fp_Elem fp_add(fp_Elem a, fp_Elem b) { return (fp_Elem){a.re + b.re, a.im + b.im}; }
 FN fp_Elem fp_sub(fp_Elem a, fp_Elem b) { return (fp_Elem){a.re - b.re, a.im - b.im}; }
 FN fp_Elem fp_times(fp_Elem a, fp_Scalar c) { return (fp_Elem){a.re * c, a.im * c}; }

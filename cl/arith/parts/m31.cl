@@ -38,7 +38,7 @@ FN int balanced_doubled31(uint a) { return 2 * (a + (a >> 30)); }
 
 FN m31_Elem m31_one(void) { return (m31_Elem){1, 0}; }
 FN m31_Elem m31_reduce(m31_Elem a) { return (m31_Elem){lifted(a.re, M31), lifted(a.im, M31)}; }
-FN m31_Elem m31_partly_reduce(m31_Elem a, int radix) { return m31_reduce(a); }
+FN m31_Elem m31_partly_reduce(m31_Elem a, int terms) { return m31_reduce(a); }
 FN m31_Factor m31_as_factor(m31_Elem a) { return (m31_Factor){balanced_doubled31(a.re), balanced_doubled31(a.im)}; }
 FN m31_Elem m31_as_elem(m31_Factor w) { return m31_reduce((m31_Elem){w.re >> 1, w.im >> 1}); }
 FN m31_Factor m31_spread(m31_Root w) { return w; }

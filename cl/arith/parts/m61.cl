@@ -65,7 +65,7 @@ FN m61_Elem m61_as_elem(m61_Factor w) { return (m61_Elem){join61(w.re), join61(w
 FN m61_Factor m61_spread(m61_Root w) { return w; }
 
 FN m61_Elem m61_reduce(m61_Elem a) { return (m61_Elem){reduce61(a.re), reduce61(a.im)}; }
-FN m61_Elem m61_partly_reduce(m61_Elem a, int radix) { return m61_reduce(a); }
+FN m61_Elem m61_partly_reduce(m61_Elem a, int terms) { return m61_reduce(a); }
 FN m61_Elem m61_add(m61_Elem a, m61_Elem b) { return (m61_Elem){a.re + b.re, a.im + b.im}; }
 FN m61_Elem m61_sub(m61_Elem a, m61_Elem b) { return (m61_Elem){a.re - b.re, a.im - b.im}; }
 FN m61_Elem m61_quarter(m61_Elem a) { return m61_reduce((m61_Elem){shift61(a.re, 59), shift61(a.im, 59)}); }

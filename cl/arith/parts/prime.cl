@@ -69,7 +69,7 @@ FN q_Elem q_narrowed(q_Elem a, int multiple) {
     return (q_Elem){lifted(a.re, range) - range / 2, lifted(a.im, range) - range / 2};
 }
 
-FN q_Elem q_partly_reduce(q_Elem a, int radix) { return radix == 2 ? a : radix <= 4 ? q_narrowed(a, 4) : q_reduce(a); }
+FN q_Elem q_partly_reduce(q_Elem a, int terms) { return terms <= 2 ? a : terms <= 4 ? q_narrowed(a, 4) : q_reduce(a); }
 
 // (a, b) becomes (a + odd, a - odd), or with `past_quarter` the same for -i times `odd`.
 FN void q_plain_butterfly(q_Elem *a, q_Elem *b, q_Elem odd, bool past_quarter) {
@@ -88,7 +88,7 @@ FN void q_sine_butterfly(q_Elem *a, q_Elem *b, q_Real sine) {
 }
 
 // From reduced values, orders 2, 4 and 8 in turn reach 2Q, 4Q and 8Q, or 5Q after an eighth turn.
-// The eighth root of unity is its imaginary part times i - 1. Only dft/split.cl has a 16th.
+// The eighth root of unity is its imaginary part times i - 1. Only dft/split16.cl has a 16th.
 FN void q_butterfly(q_Elem *a, q_Elem *b, Angle angle, q_Turn turn) {
     q_Elem odd = *b;
     if (angle.order == 16 && angle.k % 2 == 0) *a = q_narrowed(*a, 8), odd = q_narrowed(odd, 8);

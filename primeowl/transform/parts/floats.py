@@ -84,9 +84,9 @@ class Float:
         roots = np.stack([_dot(cos_a, cos_b, -sin_a, sin_b), 0 - _dot(sin_a, cos_b, cos_a, sin_b)], axis=-1)
         return self._rounded(roots / divisor)
 
-    def turns(self, order: int) -> NDArray[Any]:
+    def turns(self, order: int, count: int) -> NDArray[Any]:
         with gmpy2.context(precision=_PRECISION):
-            roots = (_precise_root(k, order) for k in range(max(order // 4, 1)))
+            roots = (_precise_root(k, order) for k in range(count))
             return self._rounded([(cosine, self._over(sine, cosine)) for cosine, sine in roots])
 
     def odd_constants(self, order: int) -> list[NDArray[Any]]:

@@ -22,8 +22,8 @@ class Mersenne:
     def roots(self, powers: Indices, order: int, divisor: int = 1) -> NDArray[Any]:
         return self._multipliers(self.field.roots(powers, order, self.field.inverse(divisor)))
 
-    def turns(self, order: int) -> NDArray[Any]:
-        return self.roots(np.arange(max(order // 4, 1)), order)
+    def turns(self, order: int, count: int) -> NDArray[Any]:
+        return self.roots(np.arange(count), order)
 
     def odd_constants(self, order: int) -> list[NDArray[Any]]:
         return list(map(self._multipliers, self.field.odd_constants(order)))

@@ -16,8 +16,8 @@ class Part(Protocol):
     def roots(self, powers: Indices, order: int, divisor: int = 1) -> NDArray[Any]:
         """One Root for each power of the root of unity of that order, over `divisor`."""
 
-    def turns(self, order: int) -> NDArray[Any]:
-        """A Turn for each power below order / 4."""
+    def turns(self, order: int, count: int) -> NDArray[Any]:
+        """A Turn for each of the first powers of the root of that order."""
 
     def odd_constants(self, order: int) -> list[NDArray[Any]]:
         """The cosines, sines and ratios of cl/fft/dft/odd.cl, as Reals."""

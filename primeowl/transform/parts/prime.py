@@ -40,8 +40,8 @@ class Prime:
     def roots(self, powers: Indices, order: int, divisor: int = 1) -> NDArray[Any]:
         return self.field.roots(powers, order, _R * self.field.inverse(divisor)).astype(np.int32)
 
-    def turns(self, order: int) -> NDArray[Any]:
-        real, imaginary = self.field.roots(np.arange(max(order // 4, 1)), order).T
+    def turns(self, order: int, count: int) -> NDArray[Any]:
+        real, imaginary = self.field.roots(np.arange(count), order).T
         return self.reals(np.stack([imaginary, real + imaginary, real - imaginary], axis=1))
 
     def odd_constants(self, order: int) -> list[NDArray[Any]]:
