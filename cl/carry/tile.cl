@@ -26,7 +26,6 @@ typedef struct {
     CARRIES_SPACE Carry *handed_on;
     local StoredWord *stash;
     bool has_stash;
-    Elem *next_tile;  // in a walk that READS_AHEAD
 } CarrySpace;
 
 // The barrier of the first exchange comes before the first use of the tables and the target.
@@ -52,22 +51,19 @@ FN void prefetch_columns(CarryArgs args, uint tile, uint last_unit) {
 }
 
 // A lone group has registers for a second tile, which arrives while it works on the first.
-FN bool reads_ahead(CarrySpace space) { return READS_AHEAD && space.next_tile; }
-
-FN void read_ahead(CarryArgs args, CarrySpace space, uint tile) {
-    if (reads_ahead(space) && carry_first_has_unit(0))
-        EACH(j, carry_first_radix) space.next_tile[j] = load(args.data, column_element(tile, WORK_ITEM, j));
+FN void read_ahead(Elem *ahead, CarryArgs args, uint tile) {
+    if (READS_AHEAD && carry_first_has_unit(0))
+        EACH(j, carry_first_radix) ahead[j] = load(args.data, column_element(tile, WORK_ITEM, j));
 }
 
-// From memory to the inputs of the last stage.
-FN void load_columns(Elem *v, CarryArgs args, CarrySpace space, uint tile) {
+// From memory, or from what was read `ahead` if that is not null, to the inputs of the last stage.
+FN void load_columns(Elem *v, const Elem *ahead, CarryArgs args, CarrySpace space, uint tile) {
     EACH_ROUND(round, carry_first_rounds) {
         Elem u[carry_first_radix];
         EACH(j, carry_first_radix) u[j] = one();
         if (carry_first_has_unit(round)) {
             uint unit = opaque(carry_first_unit(round));
-            EACH(j, carry_first_radix)
-                u[j] = reads_ahead(space) ? space.next_tile[j] : load(args.data, column_element(tile, unit, j));
+            EACH(j, carry_first_radix) u[j] = ahead ? ahead[j] : load(args.data, column_element(tile, unit, j));
             carry_first_inward(u, space.tables.in, 0, 0);
         }
         carry_first_keep(u, v, round);
@@ -207,14 +203,14 @@ FN void set_to_anything(Elem *v) {
 }
 
 // A barrier stands in for those of a transform that is left out.
-FN void visit_tile(CarryArgs args, CarrySpace space, Visit visit) {
+FN void visit_tile(CarryArgs args, CarrySpace space, Visit visit, Elem *ahead) {
     Elem v[CARRY_VALUES];
     Factor twiddles[carry_last_twiddles];
     Weights weights;
     preload(twiddles, &weights, args, &space, visit.tile);
     if (visit.resumes) set_to_anything(v), sync_group();
-    else load_columns(v, args, space, visit.tile);
-    if (visit.hands_on) read_ahead(args, space, visit.tile + 1);
+    else load_columns(v, ahead, args, space, visit.tile);
+    if (visit.hands_on) read_ahead(ahead, args, visit.tile + 1);
     visit_units(v, args, space, visit, weights);
     if (visit.sets_aside) sync_group();
     else store_columns(v, args, space, visit.tile);

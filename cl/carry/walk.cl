@@ -46,7 +46,7 @@ FN Visit visit_at(Visits visits, int step) {
     space.handed_on = handed_on; \
     if (WORK_ITEM == 0) *space.target = bit; \
     Visits visits = visits_of(get_group_id(0), watch); \
-    Elem next_tile[READS_AHEAD ? carry_first_radix : 1]; \
-    space.next_tile = next_tile; \
-    read_ahead(args, space, visit_at(visits, 0).tile); \
-    LOOP for (int step = 0; step < visits.steps; step++) visit_tile(args, space, visit_at(visits, step))
+    Elem ahead[carry_first_radix]; \
+    read_ahead(ahead, args, visit_at(visits, 0).tile); \
+    LOOP for (int step = 0; step < visits.steps; step++) \
+        visit_tile(args, space, visit_at(visits, step), READS_AHEAD ? ahead : 0)
