@@ -132,6 +132,14 @@ FN ulong stream_in8(global const ulong *from) {
 #endif
 }
 
+// Asks a GPU to bring a line to its L2 cache. A branch around this would keep the compiler from moving code past it.
+FN void prefetch_line(global const void *address, bool wanted) {
+#if NVIDIA
+    __asm__ volatile("{.reg .pred p; setp.ne.u32 p, %1, 0; @p prefetch.global.L2 [%0];}" ::"l"(address),
+                     "r"((uint)wanted));
+#endif
+}
+
 #if LANES > 1
 // Asks a CPU to bring these bytes to its L2 cache. OpenCL's own hint does nothing on pocl, and less on Intel.
 FN void prefetch_bytes(global const void *start, int bytes) {

@@ -50,6 +50,13 @@ FN void prefetch_columns(CarryArgs args, uint tile, uint last_unit) {
 #endif
 }
 
+FN void prefetch_next_columns(CarryArgs args, uint tile) {
+    if (!WAVE) return;
+    prefetch_unit(args.data, column_element(tile + WAVE, opaque(WORK_ITEM), 0),
+                  row_offset(carry_first_units / CARRY_LINES), carry_first_radix,
+                  tile + WAVE < CARRY_TILES && carry_first_has_unit(0));
+}
+
 // A lone group has registers for a second tile, which arrives while it works on the first.
 FN void read_ahead(Elem *ahead, CarryArgs args, uint tile) {
     if (READS_AHEAD && carry_first_has_unit(0))
@@ -212,6 +219,7 @@ FN void visit_tile(CarryArgs args, CarrySpace space, Visit visit, Elem *ahead) {
     else load_columns(v, ahead, args, space, visit.tile);
     if (visit.hands_on) read_ahead(ahead, args, visit.tile + 1);
     visit_units(v, args, space, visit, weights);
+    if (!visit.resumes) prefetch_next_columns(args, visit.tile);
     if (visit.sets_aside) sync_group();
     else store_columns(v, args, space, visit.tile);
 }

@@ -52,6 +52,14 @@ FN void prefetch_rows(SquareArgs args, uint tile, uint last_unit) {
 #endif
 }
 
+// Folded rows lie in the order of their tiles.
+FN void prefetch_next_rows(SquareArgs args, uint tile, TileRows rows) {
+    if (!WAVE) return;
+    size_t first = row_element(rows, true, opaque(WORK_ITEM), 0) + row_offset(2 * WAVE);
+    prefetch_unit(args.data, first, column_offset(square_first_units / 2), square_first_radix,
+                  tile + WAVE < SQUARE_TILES && square_first_has_unit(0));
+}
+
 FN void transform_row_unit(Elem *u, Twiddles tables, uint unit) {
     conjugate_mirror(u, unit);
     square_first_inward(u, tables, 0, 0);
@@ -175,6 +183,7 @@ FN void square_tile(SquareArgs args, uint tile, local Slice *buffer, local Facto
         square_first_descend(v, buffer, tables.in);
     }
     multiply_units(v, args, tables, tile, mode);
+    if (reads_data(mode)) prefetch_next_rows(args, tile, pairs[0]);
     if (!writes_data(mode)) return;
     square_first_ascend(v, buffer, tables.out);
     store_rows(v, args, pairs, tables.out);

@@ -127,7 +127,7 @@ def _functions(plan: Plan, *, multiplies: bool = False) -> list[str]:
         parts += [_defined({"FULL_GROUP": persistent.FULL_GROUP}), _file("persistent/warp_order.cl")]
     parts += _arithmetic(plan)
     parts += _dfts(plan, [*plan.carry.radices, *plan.square.radices, plan.middle])
-    parts += map(_file, ["fft/memory.cl", "fft/tile.cl"])
+    parts += map(_file, ["fft/memory.cl", "fft/wave.cl", "fft/tile.cl"])
     parts += [*_stages(plan, "square", plan.square, twiddles.square), _file("square/pairs.cl"), _file("square/tile.cl")]
     parts += _stages(plan, "carry", plan.carry, twiddles.carry)
     parts += map(_file, ["carry/runs.cl", "carry/carries.cl", "carry/tile.cl", "carry/walk.cl"])
@@ -189,6 +189,7 @@ def _plan_constants(plan: Plan, twiddles: TwiddleLayout) -> Constants:
         "PLANE": layout.elements(transform),
         "CARRY_LINES": plan.carry.lines,
         "CARRY_WALK": schedule.carry_walk,
+        "WAVE": schedule.wave,
         "READS_AHEAD": schedule.reads_ahead,
         "SQUARE_TILES": plan.square_tiles,
         "LOCAL_TABLES": schedule.local_tables,

@@ -24,6 +24,8 @@ _PRODUCERS = 128  # for two units each; more are slower
 _PRODUCERS_REGISTERS = 168  # in a FULL_GROUP
 _CONSUMERS = range(128, 289)  # fewer leave a scheduler idle, and more leave too few producers
 _SMALLEST_WITH_PRODUCERS = 15 << 17  # words; below this a pass is too short to repay their start
+_LARGE_CACHES = (80, 89, 90, 100, 120)  # architectures whose L2 cache holds the tiles of two waves
+_PREFETCHED_BYTES = range(48 << 20, 129 << 20)
 _H100_MEMORY_BYTES = 80 << 30
 _SMALLEST_PARTITIONED = 36 << 20  # bytes; less data nearly fits the cache as it is
 _LARGEST_PARTITIONED = 128 << 20  # bytes; the next size would be padded to twice this, and measures slower
@@ -97,11 +99,18 @@ def _variants(shape: Plan, target: Target) -> Iterator[Plan]:
     if not (plan := _fitted(shape, target)):
         return
     plan = _with_walk(plan, target)
-    yield plan
+    yield _with_wave(plan, target)
     if plan.nvidia and plan.middle == 1:
         if persistent := _persistent(shape, target):
             yield persistent
         yield from (plan for plan in _with_producers(plan, target) if _has_room(plan, target))
+
+
+def _with_wave(plan: Plan, target: Target) -> Plan:
+    gains = plan.layout.fold_rows and plan.schedule.carry_walk == 1 and plan.data_bytes in _PREFETCHED_BYTES
+    if not gains or plan.nvidia not in _LARGE_CACHES:
+        return plan
+    return _rescheduled(plan, wave=occupancy.groups_at_once(plan, plan.carry, target) * target.compute_units // 4 * 4)
 
 
 def _has_room(plan: Plan, target: Target) -> bool:

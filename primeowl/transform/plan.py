@@ -38,6 +38,7 @@ class Schedule:
     persistent_groups: int = 0  # that stay on the device for many squarings in one launch; 0 for a launch a pass
     portions: int = 1  # in which a tile crosses local memory
     local_tables: bool = False  # a tile's own twiddles and weights wait there
+    wave: int = 0  # groups that run at once, if each prefetches for the next wave
     reads_ahead: bool = False  # a plain walk loads its next tile into registers
     stashes: bool = False  # with producers, so do the words of a walk's first tile
 
@@ -132,6 +133,7 @@ class Plan:
             "s": schedule.square_walk,
             "t": schedule.portions,
             "p": schedule.persistent_groups,
+            "d": schedule.wave,
         }
         flags = {
             "o": self.carry.producers > 0,
