@@ -140,6 +140,15 @@ FN void prefetch_line(global const void *address, bool wanted) {
 #endif
 }
 
+FN void pause(uint ticks) {
+#if NVIDIA
+    uint start, now;
+    __asm__ volatile("mov.u32 %0, %%clock;" : "=r"(start));
+    do __asm__ volatile("nanosleep.u32 200; mov.u32 %0, %%clock;" : "=r"(now));
+    while (now - start < ticks);
+#endif
+}
+
 #if LANES > 1
 // Asks a CPU to bring these bytes to its L2 cache. OpenCL's own hint does nothing on pocl, and less on Intel.
 FN void prefetch_bytes(global const void *start, int bytes) {

@@ -211,6 +211,7 @@ FN void set_to_anything(Elem *v) {
 
 // A barrier stands in for those of a transform that is left out.
 FN void visit_tile(CarryArgs args, CarrySpace space, Visit visit, Elem *ahead) {
+    stagger();
     Elem v[CARRY_VALUES];
     Factor twiddles[carry_last_twiddles];
     Weights weights;

@@ -10,3 +10,12 @@ FN void prefetch_unit(global const Elem *data, size_t first, uint step, int radi
         prefetch_line((global const ulong2 *)data + first + j * step, wanted && j < radix);
     }
 }
+
+// At a launch the whole first wave would wait for memory together. So each multiprocessor's second group holds back
+// until the first has its data. Sizes with an odd factor gain nothing by it.
+#define HOLD_BACK_TICKS 12000
+
+FN void stagger(void) {
+    bool is_power_of_two = (WORDS & (WORDS - 1)) == 0;
+    if (is_power_of_two && get_group_id(0) >= WAVE / 2 && get_group_id(0) < WAVE) pause(HOLD_BACK_TICKS);
+}

@@ -166,6 +166,7 @@ FN void multiply_units(Elem *v, SquareArgs args, TwoWays tables, uint tile, Mode
 }
 
 FN void square_tile(SquareArgs args, uint tile, local Slice *buffer, local Factor *twiddles, Mode mode) {
+    stagger();
     TileRows pairs[LANES];
     EACH(lane, LANES) pairs[lane] = args.tiles[tile * LANES + lane];
     Factor preloaded[square_last_twiddles];
