@@ -54,7 +54,7 @@ FN Elem product(Elem a, Elem b) { return (Elem){PARTS(BINARY, product)}; }
 FN Elem square(Elem a) { return (Elem){PARTS(UNARY, square)}; }
 FN Elem square_less_product(Elem a, Elem b, Elem c) { return (Elem){PARTS(TERNARY, square_less_product)}; }  // a^2 - bc
 
-// Times a constant root. A sum of four becomes reduced.
+// Times a constant root of unity: a sum of four to reduced.
 FN Elem turned(Elem a, Turn b) { return (Elem){PARTS(BINARY, turned)}; }
 
 // (a, b) becomes (a + w b, a - w b), or the same with the conjugate of w. The first must be reduced.

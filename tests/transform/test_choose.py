@@ -25,6 +25,7 @@ CPU = replace(SMALL_GPU, is_gpu=False, compute_units=2, vector_doubles=4)
     ("target", "path"),
     [
         (H100, CodePath.VENDOR),
+        (H100, CodePath.PORTABLE),
         (GEFORCE, CodePath.VENDOR),
         (RADEON, CodePath.VENDOR),
         (SMALL_GPU, CodePath.PORTABLE),
@@ -41,7 +42,7 @@ def test_every_size_has_plans_that_fit_the_device(target, path, arithmetic):
         for plan in plans:
             assert plan.min_exponent() <= exponent <= plan.max_exponent()
             assert max(tile.group + tile.producers for tile in (plan.carry, plan.square)) <= target.max_group
-            assert target.vendor == "nvidia" or memory.local_bytes(plan) <= target.local_bytes
+            assert plan.nvidia or memory.local_bytes(plan) <= target.local_bytes
             assert memory.local_bytes(plan) <= occupancy.group_local_bytes(plan, target)
             if plan.schedule.persistent_groups:  # or it would wait for ever
                 assert (
@@ -71,6 +72,15 @@ def test_partitions_are_for_an_h100s_large_sizes_and_are_timed_against_the_plain
     assert first.layout.partitioned and second == changed(first, partitioned=False)
     h200 = replace(H100, memory_bytes=140 << 30)
     assert not any(plan.layout.partitioned for plan in plans(h200, 150_000_001) + plans(H100, 77_936_863))
+
+
+@pytest.mark.parametrize(("target", "place"), [(H100, 0), (SMALL_GPU, 1)])
+def test_a_portable_walk_reads_ahead_untimed_only_where_its_registers_are_known_to_be_there(target, place):
+    plans = candidates(target, 150_000_001, arithmetic="fp64", path=CodePath.PORTABLE)
+    assert [at for at, plan in enumerate(plans) if plan.schedule.reads_ahead] == [place]
+    assert not any(
+        plan.schedule.reads_ahead for plan in candidates(CPU, 10**8, arithmetic="int", path=CodePath.PORTABLE)
+    )
 
 
 def test_what_a_device_lacks_gives_no_plans():

@@ -1,4 +1,4 @@
-// Template: a DFT of any odd RADIX; see whole.cl.
+// Template: a DFT of any odd RADIX, whose inputs may be partly reduced; see whole.cl.
 // With w a root of that order, COSINES[k] is (w^k + w^-k) / 2, and SINES[k] is (w^k - w^-k) / 2 over the sine unit.
 // Output k factors SINES[k] out, so its row of RATIOS holds the sines of k, 2k, 3k and so on over that.
 
