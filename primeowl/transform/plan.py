@@ -155,6 +155,7 @@ class Plan:
         yield self.middle == 1 or carry.length * square.length % PLAIN_GROUP == 0, "the middle pass takes whole groups"
         aligned = carry.stride(0) % layout.row_block == square.stride(0) % layout.column_block == 0
         yield aligned, "a butterfly's inputs lie whole blocks apart"
+        yield square.block <= self.traits.full_values, "a pair's mix is no more than a sum of two"
         yield carry.producers or self.carry_tiles % schedule.carry_walk == 0, "plain walks are of one length"
         yield square.producers or schedule.square_walk == 1, "only with producers does the square pass walk"
         if layout.fold_rows:

@@ -25,7 +25,7 @@ CALLS = {
 }
 PLANS = {
     "int": Plan("int", CodePath.PORTABLE, Tile((9, 14, 3, 2), 1, 32), Tile((16, 2), 2, 32)),
-    "fp32+q": Plan("fp32+q", CodePath.PORTABLE, Tile((13, 18, 14), 1, 32), Tile((20, 16), 2, 32)),
+    "fp32+q": Plan("fp32+q", CodePath.PORTABLE, Tile((13, 18, 14), 1, 32), Tile((20, 16, 2), 2, 32)),
 }
 ELEMS = {
     "int": np.dtype([("m61", "<i8", 2), ("m31", "<i4", 2)]),
