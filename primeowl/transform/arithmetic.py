@@ -101,7 +101,7 @@ ARITHMETICS = {
         has_real_odd_roots=True,
     ),
     "fp32+m31": Arithmetic(
-        "FP32+M31", "e", lambda words: joins.FloatTop(words, Mersenne(31)), (16,), largest=64 * _M, cost=23
+        "FP32+M31", "e", lambda words: joins.FloatTop(words, Mersenne(31)), (16,), largest=64 * _M, cost=21
     ),
     # 14M words have only a small prime, and 13.5M close the gap that it leaves.
     "fp32+q": Arithmetic(
@@ -110,7 +110,7 @@ ARITHMETICS = {
         lambda words: joins.FloatTop(words, Prime(words)),
         tuple(sorted((*_ALL_STEPS, 27))),
         largest=24 * _M,
-        cost=22.5,
+        cost=20.5,
     ),
     "fp32+m31+q": Arithmetic(
         "FP32+M31+Q28",

@@ -107,10 +107,15 @@ def _variants(shape: Plan, target: Target) -> Iterator[Plan]:
 
 
 def _with_wave(plan: Plan, target: Target) -> Plan:
+    """See cl/fft/wave.cl. A wave's rows fill whole blocks."""
     gains = plan.layout.fold_rows and plan.schedule.carry_walk == 1 and plan.data_bytes in _PREFETCHED_BYTES
-    if not gains or plan.nvidia not in _LARGE_CACHES:
+    if (
+        not gains
+        or plan.nvidia not in _LARGE_CACHES
+        or (groups := occupancy.groups_at_once(plan, plan.carry, target)) < 2
+    ):
         return plan
-    return _rescheduled(plan, wave=occupancy.groups_at_once(plan, plan.carry, target) * target.compute_units // 4 * 4)
+    return _rescheduled(plan, wave=groups * target.compute_units // 4 * 4)
 
 
 def _has_room(plan: Plan, target: Target) -> bool:

@@ -83,6 +83,13 @@ def test_a_portable_walk_reads_ahead_untimed_only_where_its_registers_are_known_
     )
 
 
+@pytest.mark.parametrize(
+    ("target", "exponent", "wave"), [(H100, 150_000_001, 264), (H100, 77_936_863, 0), (GEFORCE, 150_000_001, 0)]
+)
+def test_groups_prefetch_only_data_that_outgrows_a_large_cache(target, exponent, wave):
+    assert candidates(target, exponent, arithmetic="fp32+m31", path=CodePath.VENDOR)[0].schedule.wave == wave
+
+
 def test_what_a_device_lacks_gives_no_plans():
     assert candidates(replace(CPU, has_fp64=False), 10**6, arithmetic="fp64", path=CodePath.PORTABLE) == []
     assert candidates(SMALL_GPU, 10**6, arithmetic="fp64", path=CodePath.VENDOR) == []
