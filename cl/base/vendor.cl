@@ -140,6 +140,7 @@ FN void prefetch_line(global const void *address, bool wanted) {
 #endif
 }
 
+// Alone, a sleep could be anything up to twice as long as it was asked to be.
 FN void pause(uint ticks) {
 #if NVIDIA
     uint start, now;

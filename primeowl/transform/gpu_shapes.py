@@ -17,7 +17,8 @@ from primeowl.transform.tile import Tile
 
 _PORTIONS = {16: (1, 2, 4), 24: (1, 3, 6)}  # by an element's bytes
 _MOST_PERSISTENT_TILES = 1200  # beyond this the time between launches hardly counts
-_FIRST_WITH_PRODUCERS, _FIRST_READING_AHEAD = 2, 4
+_FIRST_WITH_PRODUCERS = 2
+_BEST_SHAPES = 4  # of which one may read ahead
 _LONE_GROUP = 256  # work-items that can keep a compute unit busy
 _LONGEST_WALK = 16
 _PRODUCERS = 128  # for two units each; more are slower
@@ -45,7 +46,7 @@ def plans(target: Target, arithmetic: str, path: CodePath, words: int, narrow_ca
     shapes = _shapes(target, arithmetic, path, words, narrow_carries)
     fitted = (plan for shape in shapes for plan in _variants(shape, target))
     ranked = sorted(dict.fromkeys(fitted), key=lambda plan: occupancy.estimate(plan, target))
-    if ahead := next(filter(None, (_reading_ahead(plan, target) for plan in ranked[:_FIRST_READING_AHEAD])), None):
+    if ahead := next(filter(None, (_reading_ahead(plan, target) for plan in ranked[:_BEST_SHAPES])), None):
         # It takes twice the registers. NVIDIA's compiler does that for any portable walk; elsewhere tuning decides.
         ranked.insert(0 if target.vendor == "nvidia" else 1, ahead)
     # Producers gain nothing where FP64 is slow, so they must not take all of the tuner's few tries.
@@ -109,13 +110,10 @@ def _variants(shape: Plan, target: Target) -> Iterator[Plan]:
 def _with_wave(plan: Plan, target: Target) -> Plan:
     """See cl/fft/wave.cl. A wave's rows fill whole blocks."""
     gains = plan.layout.fold_rows and plan.schedule.carry_walk == 1 and plan.data_bytes in _PREFETCHED_BYTES
-    if (
-        not gains
-        or plan.nvidia not in _LARGE_CACHES
-        or (groups := occupancy.groups_at_once(plan, plan.carry, target)) < 2
-    ):
+    if not gains or plan.nvidia not in _LARGE_CACHES:
         return plan
-    return _rescheduled(plan, wave=groups * target.compute_units // 4 * 4)
+    groups = occupancy.groups_at_once(plan, plan.carry, target)
+    return _rescheduled(plan, wave=groups * target.compute_units // 4 * 4) if groups > 1 else plan
 
 
 def _has_room(plan: Plan, target: Target) -> bool:

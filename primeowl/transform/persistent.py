@@ -1,4 +1,4 @@
-"""What cl/persistent needs to know beyond a plan's choices. It is tuned on an H100; see docs/hopper.md."""
+"""What NVIDIA's schedules need to know beyond a plan's choices. It is tuned on an H100; see docs/hopper.md."""
 
 import math
 
@@ -10,7 +10,7 @@ _TABLES_WITH_PRODUCERS = 4  # for the tile that leaves, the consumers', the one 
 _LARGEST_EAGER = 1 << 17  # words; up to here a pass may load at once, without slowing the other's stores
 _PINNED_BYTES = 12 << 20
 _SMALLEST_PINNING = 30 << 20  # bytes; this much data still stays in the L2 cache unaided
-_LARGEST_EVICTING = 128 << 20
+_LARGEST_EVICTING = 128 << 20  # bytes
 
 
 def square_groups(plan: Plan) -> int:

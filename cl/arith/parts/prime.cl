@@ -9,7 +9,7 @@ typedef struct __attribute__((aligned(8))) { int re, im; } q_Elem;
 typedef q_Elem q_Factor;
 typedef q_Factor q_Root;
 typedef struct { int value, quotient; } q_Real;  // Shoup's form: within Q / 2, and that times R / Q
-typedef struct { q_Real im, sum, difference; } q_Turn;  // re + im and re - im
+typedef struct { q_Real im, sum, difference; } q_Turn;  // the last two are re + im and re - im
 
 // t / R, to within Q / 2 + |t| / R.
 FN int q_over_r(long t) { return mad_wide((uint)t * MINUS_OVER_Q, Q, t) >> 32; }
