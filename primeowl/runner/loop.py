@@ -102,12 +102,12 @@ class Loop(ABC, Generic[S, W]):
         """The state at savable_k()."""
         return walker.snapshot() if walker.k <= self._last_boundary else self.last_savable
 
-    def next_mark(self, k: int) -> int:
-        """An iteration after k at which a subclass's visit() has work to do, or 0."""
-        return 0
+    def marks(self, k: int) -> tuple[int, ...]:
+        """Iterations at which visit() has work to do."""
+        return self._last_boundary, self.end
 
     def visit(self, walker: W) -> None:
-        """After each step. Steps end at the last boundary, at the end, and at next_mark()."""
+        """After each step."""
         if walker.k == self._last_boundary:
             self.last_savable = walker.snapshot()
 
@@ -242,8 +242,7 @@ class Loop(ABC, Generic[S, W]):
     def _step(self, walker: W) -> None:
         k, inject_at = walker.k, self.session.inject_at
         line_at = self.progress.next_line(k, self.pacer.seconds_per_step)
-        visits = (self._last_boundary, self.end, self.next_mark(k))
-        marks = (self._goal(), k + self.pacer.stride, line_at, self.check_at, inject_at or 0, *visits)
+        marks = (self._goal(), k + self.pacer.stride, line_at, self.check_at, inject_at or 0, *self.marks(k))
         self._reached = int(min(mark for mark in marks if mark > k))
         walker.advance(self._reached - k)
         if self.writer.error:

@@ -118,6 +118,10 @@ class Stage2Loop(Loop[Stage2State, Sweep]):
     def snapshot(self, walker: Sweep) -> Stage2State:
         return replace(walker.snapshot(), k=self.savable_k(walker))
 
+    def marks(self, k: int) -> tuple[int, ...]:
+        """None: a step that ended just short of the end could set off a check that finish() repeats."""
+        return ()
+
     def visit(self, walker: Sweep) -> None:
         self._on_step()
 

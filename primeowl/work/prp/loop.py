@@ -18,8 +18,8 @@ class PrpLoop(GerbiczLoop):
         self.writer.flush()
         self._prover.plan(self.good.k)
 
-    def next_mark(self, k: int) -> int:
-        return self._prover.next_point(k)
+    def marks(self, k: int) -> tuple[int, ...]:
+        return *super().marks(k), self._prover.next_point(k)
 
     def visit(self, walker: Chain) -> None:
         # A rollback passes k again, which replaces a residue that was written after an error.
