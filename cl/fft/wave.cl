@@ -5,7 +5,7 @@
 
 // For a unit whose values start at `first`, `step` apart. Eight units share each of its cache lines, and the work.
 FN void prefetch_unit(global const Elem *data, size_t first, uint step, int radix, bool wanted) {
-    if (WAVE) EACH(i, (radix + LINE_ELEMENTS - 1) / LINE_ELEMENTS) {
+    EACH(i, (radix + LINE_ELEMENTS - 1) / LINE_ELEMENTS) {
         uint j = first % LINE_ELEMENTS + i * LINE_ELEMENTS;
         prefetch_line((global const ulong2 *)data + first + j * step, wanted && j < radix);
     }

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from primeowl.transform import occupancy
 from primeowl.transform.plan import Plan
 from primeowl.transform.target import Target
+from primeowl.transform.tile import BANK_ELEMENTS, radices_up_to_8
 
 BANKS = 8  # a driver allows a buffer a quarter of the memory, or on some CPUs less
 _LENGTHS = (16, 64, 128, 256, 512, 1024)  # each is a program to build
@@ -13,7 +14,6 @@ _TILES = (4096, 2048, 1024, 512)  # elements that a group holds
 _LINE_BINS, _SMALLEST_WANTED_TILE = 8, 1024  # bins beyond a cache line gain nothing, and small groups overlap better
 _CPU_LENGTH, _CPU_WORDS = 256, 1 << 30  # at most: a tile stays in a core's cache, and a stop waits for a convolution
 _ALIGNMENT = 256  # bytes
-_BANK_ELEMENTS = 8  # that span local memory's banks
 _PORTABLE_GROUP = 256
 
 
@@ -31,7 +31,7 @@ class Convolution:
     @property
     def gap(self) -> int:
         """Cells after each butterfly of the last stage."""
-        return self.bins if self.group > 1 and self.bins < _BANK_ELEMENTS else 0
+        return self.bins if self.group > 1 and self.bins < BANK_ELEMENTS else 0
 
     @property
     def cells(self) -> int:
@@ -78,13 +78,6 @@ def _shape(plan: Plan, target: Target, length: int) -> Convolution | None:
 
 
 def _radices(length: int, values: int) -> tuple[int, ...]:
-    """A unit of the last stage has two lines."""
-    last = min(_even_radices(length)[-1], values // 2)
-    return (*_even_radices(length // last), last)
-
-
-def _even_radices(length: int) -> list[int]:
-    """Up to 8: beside the taps that a work-item holds, 16 would spill."""
-    levels = length.bit_length() - 1
-    stages = math.ceil(levels / 3)
-    return [1 << (levels + stage) // stages for stage in reversed(range(stages))]
+    """A unit of the last stage has two lines. Beside the taps that a work-item holds, radix 16 would spill."""
+    last = min(radices_up_to_8(length)[-1], values // 2)
+    return (*radices_up_to_8(length // last), last)

@@ -7,7 +7,7 @@ from primeowl.transform.arithmetic import ARITHMETICS
 from primeowl.transform.layout import Layout
 from primeowl.transform.plan import Plan, Schedule
 from primeowl.transform.target import CodePath, Target
-from primeowl.transform.tile import Tile
+from primeowl.transform.tile import Tile, radices_up_to_8
 
 _GROUPS_A_CORE = 4
 
@@ -32,11 +32,9 @@ def plans(target: Target, words: int) -> list[Plan]:
 
 
 def _radices(length: int) -> list[int]:
-    """The odd factor, and then stages as equal as can be; radix 8 just fits the vector registers."""
-    bits = (length & -length).bit_length() - 1
-    odd = length >> bits
-    stages = math.ceil(bits / 3)
-    return [odd] * (odd > 1) + [1 << (bits + stages - 1 - stage) // stages for stage in range(stages)]
+    """The odd factor comes first. Radix 8 just fits the vector registers."""
+    odd = length // (length & -length)
+    return [odd] * (odd > 1) + radices_up_to_8(length // odd)
 
 
 def _with_walk(plan: Plan, target: Target) -> Plan:

@@ -2,7 +2,7 @@
 
 from primeowl.transform import persistent
 from primeowl.transform.plan import Plan
-from primeowl.transform.tile import Tile
+from primeowl.transform.tile import BANK_ELEMENTS, Tile
 from primeowl.transform.twiddles import TwiddleLayout
 
 ERROR_BINS = 1024  # over which the kernels spread their reports of round-off
@@ -10,7 +10,6 @@ _ROW_WEIGHTS_BYTES, _COLUMN_WEIGHTS_BYTES, _TILE_ROWS_BYTES = 32, 40, 16  # the 
 _LINE_TABLE_BYTES = 64  # for a row or a column, at most: its weights and its entries in the tables of indices
 _SMALL_BUFFER_BYTES = 1 << 18  # checksums, round-off, counts and targets together
 _SMALL_LOCAL_BYTES = 128  # a pass's scalars, and the padding between its arrays
-_BANK_ELEMENTS = 8  # that span local memory's banks
 _USUAL_REGISTERS = 128  # where the plan sets no limit
 _SPARE_REGISTERS = 32  # that walking, or producers beside a single line, take
 
@@ -48,7 +47,7 @@ def has_spare_registers(plan: Plan, tile: Tile) -> bool:
 def skew(plan: Plan, tile: Tile) -> int:
     """Positions by which the carry pass's first exchange sets mirror rows apart; see cl/fft/stage.cl."""
     wanted = tile is plan.carry and plan.layout.fold_rows and tile.producers
-    return min(_BANK_ELEMENTS - tile.lines, tile.radices[1] * tile.gap) if wanted else 0
+    return min(BANK_ELEMENTS - tile.lines, tile.radices[1] * tile.gap) if wanted else 0
 
 
 def is_padded(plan: Plan, tile: Tile) -> bool:
@@ -108,6 +107,7 @@ def _local_twiddle_bytes(plan: Plan, tile: Tile) -> int:
     if not plan.schedule.local_tables:
         return 0
     # Exactly, so that the stash fits beside 4096 wide carries, which gains 4%. With one line it would fit, and lose.
+    # A walk that reads ahead then fits 48 KiB in two portions.
     if tile is plan.carry and (tile.producers or plan.schedule.reads_ahead) and tile.lines > 1:
         return TwiddleLayout(plan).carry_own * _twiddle_bytes(plan)
     tables = 1 if tile is plan.carry else persistent.square_tables(plan)

@@ -8,6 +8,15 @@ from numpy.typing import NDArray
 
 Indices = NDArray[np.int64]
 
+BANK_ELEMENTS = 8  # that span local memory's banks
+
+
+def radices_up_to_8(length: int) -> list[int]:
+    """The fewest stages for a power of two, as equal as can be, and the larger first."""
+    levels = length.bit_length() - 1
+    stages = math.ceil(levels / 3)
+    return [1 << (levels + stage) // stages for stage in reversed(range(stages))]
+
 
 @dataclass(frozen=True)
 class Tile:
