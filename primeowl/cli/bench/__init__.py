@@ -4,14 +4,13 @@ import json
 import logging
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import click
 
 from primeowl.cli.bench import chart
 from primeowl.cli.bench.peer import PEER_ITERATIONS, Peer
+from primeowl.cli.bench.timing import Timing
 from primeowl.core.errors import SettingError
 from primeowl.core.version import __version__
 from primeowl.engine.api import EngineOptions, Workload, check_exponent
@@ -44,39 +43,20 @@ def run(
             log.warning("Skipping %d: %s", exponent, refusal)
             continue
         if not as_json:
-            click.echo(_line(timings[-1]))
+            click.echo(timings[-1].line())
     if as_json:
-        click.echo(json.dumps({"version": __version__, "results": timings}, indent=2))
+        click.echo(json.dumps({"version": __version__, "results": [timing.data() for timing in timings]}, indent=2))
     if plot and timings:
         chart.draw(timings, plot)
-    return bool(timings) and all(timing["peer"].get("agrees") for timing in timings if "peer" in timing)
+    return bool(timings) and all(timing.agrees for timing in timings if timing.peer)
 
 
-def _time(ladder: Ladder, exponent: int, rival: Peer | None) -> dict[str, Any]:
-    """As -json prints it."""
+def _time(ladder: Ladder, exponent: int, rival: Peer | None) -> Timing:
     with closing(ladder.open(Workload(exponent, squarings=exponent))) as engine:
         microseconds = time_squaring(engine, _RUN_SECONDS) * 1e6
-        timing = {"exponent": exponent, "us_per_it": round(microseconds, 3), **asdict(engine.info)}
-        del timing["retry_at"]
         if rival is None:
-            return timing
-        engine.square(reg := engine.new(3), PEER_ITERATIONS)
-        res64 = f"{engine.res64(reg):016x}"
-    if "error" in (peer := rival.time(exponent, ladder.device_of(engine))):
-        return timing | {"peer": peer}
-    return timing | {"res64": res64, "peer": peer | {"agrees": peer["res64"] == res64}}
-
-
-def _line(timing: dict[str, Any]) -> str:
-    exponent, microseconds = timing["exponent"], timing["us_per_it"]
-    days, digits = exponent * microseconds / 86_400e6, 1 if microseconds >= 1 else 3
-    line = f"{exponent:>10} {microseconds:9.{digits}f} us/it  {days:8.2f} days a test"
-    line += f"  {timing['arithmetic']} {timing['plan']}"
-    if not (peer := timing.get("peer")):
-        return line
-    if "error" in peer:
-        return f"{line}; PRPLL FAILED: {peer['error']}"
-    line += f"; {peer['us_per_it'] / microseconds:.2f}x PRPLL's speed ({peer['us_per_it']:.1f} us on {peer['device']})"
-    if peer["agrees"]:
-        return f"{line}; residues agree"
-    return f"{line}; RESIDUES DIFFER: {timing['res64']} here, {peer['res64']} there"
+            return Timing(exponent, engine.info, microseconds)
+        reg = engine.new(3)
+        engine.square(reg, PEER_ITERATIONS)
+        res64 = engine.res64(reg)
+    return Timing(exponent, engine.info, microseconds, res64, rival.time(exponent, ladder.device_of(engine)))

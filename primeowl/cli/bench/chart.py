@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
+from primeowl.cli.bench.timing import Timing
 from primeowl.core.errors import SettingError
 
 
@@ -19,25 +19,25 @@ def check_can_draw(path: Path) -> None:
         raise SettingError(f"-plot cannot write {path}: there is no folder {path.parent}.")
 
 
-def draw(timings: Sequence[dict[str, Any]], path: Path) -> None:
+def draw(timings: Sequence[Timing], path: Path) -> None:
     from matplotlib.figure import Figure
     from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-    timings = sorted(timings, key=lambda timing: timing["exponent"])
+    timings = sorted(timings, key=lambda timing: timing.exponent)
     curves = {
-        "primeowl": {timing["exponent"]: timing["us_per_it"] for timing in timings},
-        "PRPLL": {timing["exponent"]: timing["peer"]["us_per_it"] for timing in timings if "res64" in timing},
+        "primeowl": [(timing.exponent, timing.microseconds) for timing in timings],
+        "PRPLL": [(each.exponent, each.peer.microseconds) for each in timings if each.peer and not each.peer.fault],
     }
     figure = Figure(figsize=(7, 4.5), layout="constrained")
     axes = figure.subplots()
     for name, points in curves.items():
         if points:
-            axes.loglog([exponent / 1e6 for exponent in points], list(points.values()), marker="o", label=name)
+            axes.loglog([p / 1e6 for p, _ in points], [time for _, time in points], marker="o", label=name)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axis.set_major_formatter(StrMethodFormatter("{x:g}"))
         axis.set_minor_formatter(NullFormatter())
-    axes.set(xlabel="exponent, millions", ylabel="µs per squaring (lower is faster)", title=timings[-1]["device"])
+    axes.set(xlabel="exponent, millions", ylabel="µs per squaring (lower is faster)", title=timings[-1].engine.device)
     axes.grid(alpha=0.3)
     axes.legend()
     try:

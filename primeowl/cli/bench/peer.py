@@ -5,8 +5,8 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import gmpy2
 
@@ -23,6 +23,14 @@ _LAST_CHECK = re.compile(rf"\bOK +{PEER_ITERATIONS} ([0-9a-f]{{16}}) +(\d+(?:\.\
 _DEVICE_LINE = re.compile(r"device \d+, OpenCL [^,]*, (.*), unique id")
 
 
+@dataclass(frozen=True)
+class PeerTiming:
+    microseconds: float = 0.0  # per squaring, as it reports
+    res64: int = 0
+    device: str = ""
+    fault: str = ""
+
+
 class Peer:
     def __init__(self, binary: Path, exponents: Sequence[int]) -> None:
         self._binary = binary.absolute()
@@ -35,7 +43,7 @@ class Peer:
                     f" for {exponent}."
                 )
 
-    def time(self, exponent: int, device: Device | None) -> dict[str, Any]:
+    def time(self, exponent: int, device: Device | None) -> PeerTiming:
         """Run it in an empty folder, with the settings that lie beside it. Its exit status tells nothing."""
         command = [str(self._binary), "-prp", str(exponent), "-iters", str(PEER_ITERATIONS), "-block", "200"]
         if device:
@@ -56,14 +64,13 @@ class Peer:
                     timeout=LIMIT_SECONDS,
                 )
         except (OSError, subprocess.TimeoutExpired) as error:
-            return {"error": str(error)}
+            return PeerTiming(fault=str(error))
         return _read_log(finished.stdout.decode(errors="replace"))
 
 
-def _read_log(text: str) -> dict[str, Any]:
+def _read_log(text: str) -> PeerTiming:
     check, device = _LAST_CHECK.search(text), _DEVICE_LINE.search(text)
     if check is None:
         ending = " / ".join(line.strip() for line in text.strip().splitlines()[-2:])
-        return {"error": f"it logged no good check at {PEER_ITERATIONS}, and ended with {ending[-300:]!r}"}
-    name = device[1] if device else "a device that it did not name"
-    return {"us_per_it": float(check[2]), "device": name, "iterations": PEER_ITERATIONS, "res64": check[1]}
+        return PeerTiming(fault=f"it logged no good check at {PEER_ITERATIONS}, and ended with {ending[-300:]!r}")
+    return PeerTiming(float(check[2]), int(check[1], 16), device[1] if device else "a device that it did not name")
